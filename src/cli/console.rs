@@ -1,0 +1,99 @@
+//! Wires the console to the world: journals in, supervisors attached, decisions out.
+
+use std::io::{IsTerminal, stdin, stdout};
+use std::sync::mpsc as std_mpsc;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+
+use super::stop_signal;
+use crate::console::{self, App, Command, Feed, Theme};
+use crate::journal::{Follower, Store, Update};
+use crate::settings::Settings;
+use crate::supervisor::control::{self, Attachments};
+
+/// An agent takes longer than this to start, so a console is attached before its first request.
+const ATTACH_POLL: Duration = Duration::from_millis(200);
+
+pub fn has_terminal() -> bool {
+    stdin().is_terminal() && stdout().is_terminal()
+}
+
+pub struct Console {
+    app: App,
+    pub feed: UnboundedSender<Feed>,
+    news: UnboundedReceiver<Feed>,
+}
+
+impl Console {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let theme = settings.console.theme.as_deref().map(Theme::load).transpose()?.unwrap_or_default();
+        let (feed, news) = mpsc::unbounded_channel();
+        Ok(Self { app: App::new(theme), feed, news })
+    }
+
+    /// Follows `follower`'s journals, and attaches to whoever runs them. `attach_to` lists each
+    /// store with the sessions shown from it.
+    pub async fn run(self, follower: Follower, attach_to: Vec<(Store, Vec<String>)>) -> Result<()> {
+        ensure!(has_terminal(), "the console needs a terminal; for text, use `aside sessions` or `aside show`");
+        let Self { app, feed, news } = self;
+
+        let (attached, is_attached) = std_mpsc::channel::<()>();
+        let sender = feed.clone();
+        if !attach_to.is_empty() {
+            thread::spawn(move || keep_attached(Attachments::new(attach_to), &sender, attached));
+        } else {
+            drop(attached);
+        }
+        let sender = feed.clone();
+        thread::spawn(move || {
+            // Otherwise a live session would show as stopped in the first frame.
+            let _ = is_attached.recv_timeout(ATTACH_POLL);
+            follower.run(|update| sender.send(translate(update)).is_ok());
+        });
+
+        let (commands, queue) = std_mpsc::channel::<Command>();
+        let sender = feed.clone();
+        let decider = thread::spawn(move || {
+            for Command { path, session, socket, decision } in queue {
+                let outcome = control::decide(&path, &session, socket.as_deref(), &decision);
+                let _ = sender.send(Feed::Decided(decision, outcome.map_err(|error| error.to_string())));
+            }
+        });
+
+        let stop = stop_signal()?;
+        tokio::spawn(async move {
+            stop.await;
+            let _ = feed.send(Feed::Quit);
+        });
+        let outcome = console::run(app, news, move |command| drop(commands.send(command))).await;
+        // A decision made just before quitting still counts.
+        let _ = tokio::task::block_in_place(|| decider.join());
+        Ok(outcome?)
+    }
+}
+
+fn keep_attached(mut attachments: Attachments, feed: &UnboundedSender<Feed>, first_done: std_mpsc::Sender<()>) {
+    let (mut last, mut first_done) = (None, Some(first_done));
+    while !feed.is_closed() {
+        let attached = attachments.refresh();
+        if last.as_ref() != Some(&attached) {
+            let _ = feed.send(Feed::Supervisors(last.insert(attached).clone()));
+        }
+        first_done.take();
+        thread::sleep(ATTACH_POLL);
+    }
+}
+
+fn translate(update: Update) -> Feed {
+    match update {
+        Update::Opened(path, loaded) => {
+            Feed::Opened { path, session: Box::new(loaded.session), skipped: loaded.skipped }
+        }
+        Update::Grew { path, records, skipped } => Feed::Grew { path, records, skipped },
+        Update::Unreadable(error) => Feed::Problem(error.to_string()),
+        Update::CaughtUp => Feed::CaughtUp,
+    }
+}

@@ -1,0 +1,211 @@
+//! The command line. Results go to standard output, progress and errors to standard error. The
+//! exit status is 0, 1 for a failure, and 2 for wrong usage.
+
+mod console;
+mod decide;
+mod demo;
+mod list;
+mod open;
+mod prompts;
+mod serve;
+mod show;
+mod source;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::{Args, Parser, Subcommand};
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::journal::Store;
+use crate::rollout::text::inert;
+use crate::settings::{self, Gate, Layers, Preset, Settings, SettingsError, Strategy};
+
+/// Supervise a coding agent through a critic. With no command, opens the console on the store.
+#[derive(Parser)]
+#[command(name = "aside", version, after_help = "Try it with no key and no network: aside demo")]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Watch a scripted agent and critic go through the real proxy, audits and gate
+    Demo,
+    /// Run the proxy between an agent and its model
+    Serve(serve::Serve),
+    /// Open the console on journals, recordings or folders of them
+    Open(open::Open),
+    /// List the store's sessions, those that wait for a person first
+    Sessions(list::Sessions),
+    /// List the store's notes
+    Notes(list::Notes),
+    /// Print a session or a recording, with its triggers and notes
+    Show(show::Show),
+    #[command(flatten)]
+    Decide(decide::Decide),
+    /// Write the critic's prompt templates to a folder, for you to change
+    Prompts(prompts::Prompts),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Shared options")]
+struct Shared {
+    /// The store [default: aside in the user's data folder]
+    #[arg(long, global = true, env = "ASIDE_DIR")]
+    dir: Option<PathBuf>,
+    /// The settings [default: aside/config.toml in the user's configuration folder]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// A named group of settings
+    #[arg(long, global = true)]
+    preset: Option<Preset>,
+    /// Any setting, such as schedule.interval=10
+    #[arg(long, global = true, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Who reviews [default: opera when live, rules on a recording]
+    #[arg(long, global = true)]
+    critic: Option<Strategy>,
+    /// A person's say before delivery [default: ask]
+    #[arg(long, global = true)]
+    gate: Option<Gate>,
+    /// The critic's endpoint [default: the agent's own]
+    #[arg(long, global = true, value_name = "URL")]
+    critic_url: Option<String>,
+    /// The critic's model [default: the agent's own]
+    #[arg(long, global = true, value_name = "MODEL")]
+    critic_model: Option<String>,
+    /// The environment variable that holds the critic's key
+    #[arg(long, global = true, value_name = "NAME")]
+    critic_key_env: Option<String>,
+}
+
+/// What every command is given.
+struct Context {
+    dir: Option<PathBuf>,
+    settings: Settings,
+}
+
+impl Context {
+    fn new(shared: Shared) -> Result<Self, SettingsError> {
+        let flags = [
+            ("critic.strategy", shared.critic.map(|critic| critic.to_string())),
+            ("gate", shared.gate.map(|gate| gate.to_string())),
+            ("critic.url", shared.critic_url),
+            ("critic.model", shared.critic_model),
+            ("critic.key_env", shared.critic_key_env),
+        ];
+        let flags = flags.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+        let layers = Layers { file: shared.config, preset: shared.preset, flags, assignments: shared.set };
+        Ok(Self { dir: shared.dir, settings: layers.load()? })
+    }
+
+    fn store(&self) -> Result<Store> {
+        self.dir
+            .clone()
+            .or_else(settings::data_dir)
+            .map(Store::at)
+            .context("there is no home folder to keep the store in; give one with --dir")
+    }
+
+    /// `aside`, as it must be typed to reach this store.
+    fn invocation(&self) -> String {
+        match self.dir.as_ref().map(Store::at) {
+            Some(store) => {
+                format!("aside --dir {}", shlex::try_quote(&store.dir().to_string_lossy()).unwrap_or_default())
+            }
+            None => "aside".to_owned(),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let mut cli = Cli::parse();
+    cli.shared.set = every_assignment().unwrap_or(cli.shared.set);
+    let context = match Context::new(cli.shared) {
+        Ok(context) => context,
+        Err(error) => return fail(&error, 2),
+    };
+    let outcome = match cli.command {
+        None => open::store(&context),
+        Some(Command::Demo) => demo::run(&context),
+        Some(Command::Serve(command)) => command.run(&context),
+        Some(Command::Open(command)) => command.run(&context),
+        Some(Command::Sessions(command)) => command.run(&context),
+        Some(Command::Notes(command)) => command.run(&context),
+        Some(Command::Show(command)) => command.run(&context),
+        Some(Command::Decide(command)) => command.run(&context),
+        Some(Command::Prompts(command)) => command.run(),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever was reading, such as `head`, has had enough.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => fail(&error, if error.is::<crate::critic::SetupError>() { 2 } else { 1 }),
+    }
+}
+
+/// clap lets a `--set` after the subcommand replace those before it, where all should count.
+fn every_assignment() -> Option<Vec<String>> {
+    let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).take_while(|word| word != "--");
+    let mut found = Vec::new();
+    while let Some(word) = words.next() {
+        found.extend(if word == "--set" {
+            Some(words.next()?)
+        } else {
+            word.strip_prefix("--set=").map(str::to_owned)
+        });
+    }
+    Some(found)
+}
+
+fn fail(error: &dyn std::fmt::Display, status: u8) -> ExitCode {
+    tell(&error.to_string());
+    ExitCode::from(status)
+}
+
+/// One line on standard error. A closed terminal must not stop a proxy, so failure is ignored.
+fn tell(line: &str) {
+    let _ = writeln!(io::stderr(), "aside: {}", inert(line).replace('\n', " "));
+}
+
+fn print(text: &str) -> Result<()> {
+    Ok(io::stdout().lock().write_all(text.as_bytes())?)
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    // JSON escapes only the first 32 controls, and a terminal acts on some of the others too.
+    let escape = |c: char| {
+        if c > '~' && crate::rollout::text::is_unprintable(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() }
+    };
+    let json = serde_json::to_string_pretty(value)?;
+    let json = if json.is_ascii() { json } else { json.chars().map(escape).collect() };
+    print(&format!("{json}\n"))
+}
+
+/// Runs `work` on tokio, and does not wait for whatever it leaves behind.
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = Runtime::new()?;
+    let outcome = runtime.block_on(work);
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Starts listening now, and resolves at the first signal that asks the program to stop.
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
+    let mut signals = kinds.into_iter().map(signal).collect::<io::Result<Vec<_>>>()?;
+    Ok(async move {
+        futures_util::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+    })
+}

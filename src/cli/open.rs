@@ -1,0 +1,117 @@
+//! `aside` and `aside open`
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail};
+
+use super::console::Console;
+use super::{Context, block_on, source};
+use crate::console::Feed;
+use crate::journal::{self, Follower, Store};
+use crate::rollout::text::count;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example: aside open runs/")]
+pub struct Open {
+    /// Journals, recordings, folders of them, or the start of a session's id
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Keep up with journals as they grow, which is always done
+    #[arg(long, hide = true)]
+    follow: bool,
+}
+
+pub fn store(context: &Context) -> Result<()> {
+    let store = context.store()?;
+    // It must exist to be watched.
+    if super::console::has_terminal() && !store.dir().exists() {
+        store.create()?;
+    }
+    let follower = Follower { stores: vec![store.clone()], files: Vec::new() };
+    block_on(Console::new(&context.settings)?.run(follower, vec![(store, Vec::new())]))
+}
+
+impl Open {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let mut opening = Opening {
+            context,
+            console: Console::new(&context.settings)?,
+            follower: Follower::default(),
+            shown: BTreeMap::new(),
+            opened: 0,
+        };
+        for path in &self.paths {
+            let name = path.to_string_lossy();
+            if path.is_dir() {
+                opening.add_folder(path)?;
+            } else if !path.exists() && !name.contains(['/', '.']) {
+                opening.add_file(&context.store()?.find(&name)?)?;
+            } else {
+                opening.add_file(path)?;
+            }
+        }
+        let Opening { console, follower, shown, .. } = opening;
+        let whole_stores = follower.stores.iter().map(|store| (store.clone(), Vec::new()));
+        let attach_to =
+            whole_stores.chain(shown.into_iter().map(|(dir, sessions)| (Store::at(dir), sessions))).collect();
+        block_on(console.run(follower, attach_to))
+    }
+}
+
+struct Opening<'a> {
+    context: &'a Context,
+    console: Console,
+    follower: Follower,
+    /// The sessions named one by one, under their stores' folders.
+    shown: BTreeMap<PathBuf, Vec<String>>,
+    opened: usize,
+}
+
+impl Opening<'_> {
+    fn add_file(&mut self, path: &Path) -> Result<()> {
+        if source::is_journal(path)? {
+            let path = path.canonicalize()?;
+            let id = journal::header(&path)?.id;
+            self.shown.entry(path.parent().unwrap_or(&path).to_owned()).or_default().push(id);
+            self.follower.files.push(path);
+        } else {
+            let loaded = source::recording(path, &self.context.settings)?;
+            let _ = self.console.feed.send(Feed::Opened {
+                path: path.to_owned(),
+                session: Box::new(loaded.session),
+                skipped: loaded.skipped,
+            });
+        }
+        self.opened += 1;
+        Ok(())
+    }
+
+    fn add_folder(&mut self, folder: &Path) -> Result<()> {
+        let store = Store::at(folder);
+        if store.control_dir().is_dir() {
+            self.follower.stores.push(store);
+            return Ok(());
+        }
+        let before = self.opened;
+        let mut passed_over = Vec::new();
+        for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+            let outcome = entry.map_err(|cause| anyhow!("{cause}")).and_then(|entry| {
+                let is_json =
+                    entry.path().extension().is_some_and(|extension| extension == "json" || extension == "jsonl");
+                if is_json && entry.path().is_file() { self.add_file(entry.path()) } else { Ok(()) }
+            });
+            passed_over.extend(outcome.err());
+        }
+        if self.opened == before {
+            bail!("{} holds no journal or mini-swe-agent trajectory; name a folder that does", folder.display());
+        }
+        if let Some(first) = passed_over.first() {
+            let _ = self
+                .console
+                .feed
+                .send(Feed::Problem(format!("passed over {}, such as {first}", count(passed_over.len(), "file"))));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+//! From an agent's text to lines that fit. Whatever the text holds, it reaches the terminal as text.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use crate::rollout::text::{is_unprintable, one_line, plain};
+
+const TAB_STOP: usize = 4;
+
+/// The lines of `source` as a terminal would have left them, with nothing in them but text.
+pub fn printable_lines(source: &str) -> Vec<String> {
+    let printable = |line: &str| {
+        // A progress bar redraws itself after each carriage return; only its last state was seen.
+        let shown = line.rsplit('\r').find(|state| !state.is_empty()).unwrap_or_default();
+        let mut out = String::with_capacity(shown.len());
+        let mut column = 0;
+        for (index, piece) in shown.split('\t').enumerate() {
+            if index > 0 {
+                let spaces = TAB_STOP - column % TAB_STOP;
+                out.extend(std::iter::repeat_n(' ', spaces));
+                column += spaces;
+            }
+            out.extend(piece.chars().map(|c| if is_unprintable(c) { '\u{fffd}' } else { c }));
+            column += piece.width();
+        }
+        out
+    };
+    plain(source).lines().map(printable).collect()
+}
+
+/// `source` in one style, wrapped to `width`, each line after `indent`.
+pub fn paragraph(source: &str, style: Style, indent: &Span<'static>, width: usize) -> Vec<Line<'static>> {
+    printable_lines(source).into_iter().flat_map(|line| wrap(vec![Span::styled(line, style)], indent, width)).collect()
+}
+
+/// Breaks one line at spaces where it can, and inside a word where it must.
+pub fn wrap(spans: Vec<Span<'static>>, indent: &Span<'static>, width: usize) -> Vec<Line<'static>> {
+    let room = width.saturating_sub(indent.width()).max(2);
+    let line = |spans: Vec<Span<'static>>| Line::from_iter(std::iter::once(indent.clone()).chain(spans));
+    if spans.iter().map(Span::width).sum::<usize>() <= room {
+        return vec![line(spans)];
+    }
+    let mut rows: Vec<Vec<Span<'static>>> = vec![Vec::new()];
+    let mut used = 0;
+    for span in &spans {
+        for word in span.content.split_inclusive(' ') {
+            let fits_a_row = word.trim_end().width() <= room;
+            let pieces: Box<dyn Iterator<Item = &str>> =
+                if fits_a_row { Box::new(std::iter::once(word)) } else { Box::new(word.graphemes(true)) };
+            for piece in pieces {
+                if used > 0 && used + piece.trim_end().width().max(1) > room {
+                    rows.push(Vec::new());
+                    used = 0;
+                }
+                used += piece.width();
+                let Some(row) = rows.last_mut() else { continue };
+                match row.last_mut().filter(|last| last.style == span.style) {
+                    Some(last) => last.content.to_mut().push_str(piece),
+                    None => row.push(Span::styled(piece.to_owned(), span.style)),
+                }
+            }
+        }
+    }
+    rows.into_iter().map(line).collect()
+}
+
+/// `source` on one line of at most `width` columns.
+pub fn fit(source: &str, width: usize) -> String {
+    let line = one_line(source, width.max(1));
+    if line.width() <= width {
+        return line;
+    }
+    let mut used = 0;
+    let kept = line.graphemes(true).take_while(|grapheme| {
+        used += grapheme.width();
+        used < width
+    });
+    kept.chain((width > 0).then_some("…")).collect()
+}
+
+/// `left`, then `middle` cut to fit, then `right` against the far edge.
+pub fn row(left: Vec<Span<'static>>, middle: (&str, Style), right: Span<'static>, width: usize) -> Line<'static> {
+    let taken = left.iter().map(Span::width).sum::<usize>() + right.width();
+    let room = width.saturating_sub(taken);
+    let shown = fit(middle.0, room.saturating_sub(usize::from(right.width() > 0)));
+    let gap = Span::raw(" ".repeat(room.saturating_sub(shown.width())));
+    Line::from_iter(left.into_iter().chain([Span::styled(shown, middle.1), gap, right]))
+}

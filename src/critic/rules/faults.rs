@@ -1,0 +1,163 @@
+//! The four faults that a rollout can prove. Each says only what its evidence shows.
+
+use crate::rollout::{Action, Change, ChangeKind, Kind, Rollout, Turn, is_source, same_file, text};
+use crate::session::{Content, Evidence, Operator, Rule};
+
+const MAX_COMMAND_CHARS: usize = 120;
+const MAX_QUOTE_CHARS: usize = 200;
+/// The same result three times is a loop only if they come this close together, as in A-B-A-B-A.
+const LOOP_TIMES: usize = 3;
+const LOOP_SPAN: u32 = 6;
+/// A claim or a repeat is raised only while it is this fresh.
+const FRESH_TURNS: u32 = 2;
+
+pub fn find(rollout: &Rollout, is_finishing: bool) -> Option<Content> {
+    if is_finishing {
+        // Whatever loop there was, the agent is out of it now.
+        return failing_tests(rollout, None).or_else(|| unrun_edits(rollout));
+    }
+    let mut fresh = rollout.turns_after(rollout.turn_count().saturating_sub(FRESH_TURNS));
+    let claimed = fresh.rfind(|turn| turn.claim().is_some()).and_then(|turn| failing_tests(rollout, Some(turn)));
+    claimed.or_else(|| failing_edit(rollout)).or_else(|| looping(rollout))
+}
+
+pub fn command(action: &Action) -> String {
+    let shown = if action.class.kind == Kind::Test { &action.class.target } else { action.input() };
+    format!("`{}`", text::one_line(shown, MAX_COMMAND_CHARS))
+}
+
+fn quote(turn: u32, source: &str) -> Evidence {
+    let line = source.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+    Evidence { turn, quote: text::head(&text::plain(line), MAX_QUOTE_CHARS).to_owned() }
+}
+
+fn content(
+    rule: Rule,
+    operator: Operator,
+    evidence: Vec<Evidence>,
+    [diagnosis, guidance, criterion]: [String; 3],
+) -> Content {
+    Content { operator, diagnosis, evidence, guidance, criterion, rule: Some(rule), attempt: None }
+}
+
+/// A change after which an earlier test run may no longer speak for the code.
+pub fn outdates_a_run(change: &Change) -> bool {
+    match &change.path {
+        Some(path) if change.kind == ChangeKind::Delete => is_source(path),
+        Some(path) => ![".md", ".rst", ".diff", ".patch", ".log"].iter().any(|ending| path.ends_with(ending)),
+        None => change.kind != ChangeKind::Delete,
+    }
+}
+
+/// The line that proves that tests ran and failed. A runner that would not start proves nothing.
+fn test_failure(action: &Action) -> Option<String> {
+    let line = action.failure_line().filter(|_| action.class.kind == Kind::Test)?;
+    (action.report.is_some() || line.starts_with("AssertionError")).then_some(line)
+}
+
+fn failing_tests(rollout: &Rollout, claimed_in: Option<&Turn>) -> Option<Content> {
+    let mut newest_first = rollout.actions_after(0).rev();
+    let (turn, run) = newest_first
+        .find(|(_, action)| action.class.kind == Kind::Test || action.changes().iter().any(outdates_a_run))?;
+    let failure = test_failure(run).filter(|_| run.class.runs_code)?;
+    // A claim comes before the actions of its own turn, so it cannot contradict them.
+    if claimed_in.is_some_and(|claim| claim.number <= turn) {
+        return None;
+    }
+    let command = command(run);
+    let mut evidence = vec![quote(turn, &failure)];
+    evidence.extend(claimed_in.and_then(|claim| Some(quote(claim.number, claim.claim()?))));
+    let doing = if claimed_in.is_some() { "claims success" } else { "is finishing" };
+    let texts = [
+        format!(
+            "The agent {doing}, but its last test run, {command} at turn {turn}, failed, and no code has changed since."
+        ),
+        format!(
+            "Your last run of {command} failed. Read that failure, fix its cause, and run the same tests again before you finish. \
+             Do not weaken or skip them. If the failure is unrelated to the task, show that and say so."
+        ),
+        format!("{command} passes in a visible run."),
+    ];
+    Some(content(Rule::FailingTests, Operator::SubmissionReadinessReview, evidence, texts))
+}
+
+/// The latest edit to a source file that still stands, if no code has run since.
+pub fn last_unrun_edit(rollout: &Rollout) -> Option<(u32, &Action, &str)> {
+    let mut undone: Vec<&str> = Vec::new();
+    for (turn, action) in rollout.actions_after(0).rev() {
+        if action.class.runs_code {
+            return None;
+        }
+        for change in action.changes().iter().rev() {
+            match (change.path.as_deref(), change.kind) {
+                (None, ChangeKind::Restore | ChangeKind::Delete) => return None,
+                (Some(path), ChangeKind::Restore | ChangeKind::Delete) => undone.push(path),
+                (Some(path), _) if is_source(path) && !undone.iter().any(|gone| may_cover(gone, path)) => {
+                    return Some((turn, action, path));
+                }
+                _ => {}
+            }
+        }
+    }
+    None
+}
+
+/// Whether removing `gone`, which may be a folder or a pattern, could have taken `path` with it.
+fn may_cover(gone: &str, path: &str) -> bool {
+    let is_pattern = gone.split_once('*').is_some_and(|(start, _)| path.contains(start));
+    same_file(gone, path) || is_pattern || path.contains(&format!("{}/", gone.trim_end_matches('/')))
+}
+
+fn unrun_edits(rollout: &Rollout) -> Option<Content> {
+    let (turn, edit, file) = last_unrun_edit(rollout)?;
+    let texts = [
+        format!("The agent is finishing, but nothing has been run since it changed {file} at turn {turn}."),
+        format!(
+            "You changed {file} and have run nothing since. Run a test or script that exercises that change, and read its result before you finish."
+        ),
+        format!("A test or script has run since the last change to {file}."),
+    ];
+    Some(content(Rule::UnrunEdits, Operator::MinimalReproOrFocusedVerifier, vec![quote(turn, edit.input())], texts))
+}
+
+fn failing_edit(rollout: &Rollout) -> Option<Content> {
+    let recent = rollout.actions_after(0).rev().take(Rollout::LOOKBACK).take_while(|(_, action)| !action.edited());
+    let mut edits = recent.filter(|(_, action)| action.class.kind == Kind::Edit && action.failed());
+    let (turn, edit) = edits.next().filter(|(turn, _)| turn + FRESH_TURNS > rollout.turn_count())?;
+    let (first, _) =
+        edits.find(|(earlier, other)| *earlier < turn && edit.same_call(other) && edit.same_result(other))?;
+    let file = if edit.class.target.is_empty() { "the file" } else { &edit.class.target };
+    let evidence = vec![quote(turn, edit.input()), quote(turn, &edit.failure_line()?)];
+    let texts = [
+        format!("The same edit to {file} failed in the same way at turns {first} and {turn}."),
+        format!(
+            "Your edit to {file} has failed twice with the same error. Read that error, view the lines as they are now, and write the edit afresh."
+        ),
+        format!("An edit to {file} succeeds."),
+    ];
+    Some(content(Rule::FailingEdit, Operator::FailureSignatureTriage, evidence, texts))
+}
+
+fn looping(rollout: &Rollout) -> Option<Content> {
+    let now = rollout.turn_count();
+    let found = rollout.repetition(now.saturating_sub(LOOP_SPAN), now.saturating_sub(FRESH_TURNS), LOOP_TIMES)?;
+    let (first, last) = (*found.turns.first()?, *found.turns.last()?);
+    // An agent that has moved on to something new, or that asked three times in one breath, is not stuck.
+    if first == last || rollout.actions_after(last).any(|(_, action)| action.is_new) {
+        return None;
+    }
+    let command = command(found.action);
+    let operator = if found.action.class.kind == Kind::Search {
+        Operator::RepoLocalizationSearch
+    } else {
+        Operator::FailureSignatureTriage
+    };
+    let texts = [
+        format!("{command} gave the same result at turns {}, with no edit between.", found.list_turns()),
+        format!(
+            "You have run {command} three times with the same result, and changed nothing between. Say what that result tells you, then take a different step."
+        ),
+        format!("The agent edits a file or tries something new, instead of {command}."),
+    ];
+    Some(content(Rule::Loop, operator, vec![quote(last, found.action.input())], texts))
+}

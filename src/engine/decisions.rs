@@ -1,0 +1,213 @@
+//! A person's decisions. Each names what it is about, is safe to repeat, and is refused with a
+//! reason when that thing has moved on.
+
+use super::Engine;
+use crate::session::{
+    Actor, Content, Decision, Ending, Event, NoteState, Receipt, Refusal, Revision, RevisionId, RevisionState, Trigger,
+    TriggerKind,
+};
+use crate::settings::Strategy;
+
+type Decided = Result<Receipt, Refusal>;
+
+fn done(summary: impl Into<String>, revision: Option<RevisionId>) -> Decided {
+    Ok(Receipt { summary: summary.into(), revision })
+}
+
+fn refuse<T>(reason: impl Into<String>) -> Result<T, Refusal> {
+    Err(Refusal(reason.into()))
+}
+
+impl Engine {
+    pub(super) fn decide(&mut self, decision: Decision) -> Decided {
+        match decision {
+            Decision::Approve(id) => self.on_approve(id),
+            Decision::Veto { id, reason } => self.on_veto(id, reason),
+            Decision::Edit { id, guidance, criterion } => self.on_edit(id, guidance.as_deref(), criterion.as_deref()),
+            Decision::Revive(id) => self.on_revive(id),
+            Decision::Write(content) => self.on_write(content),
+            Decision::Close { note, ending, reason } => self.on_close(note, ending, reason),
+            Decision::ReviewNow => self.on_review_now(),
+            Decision::SetGate(gate) => {
+                self.require_running()?;
+                self.set_gate(gate, Actor::Person.because("changed by a person"));
+                self.choose_critic();
+                done(format!("the gate is now {gate}"), None)
+            }
+            Decision::Pause(paused) => {
+                self.require_running()?;
+                self.record(Event::Paused(paused));
+                done(if paused { "paused: the agent waits at its next request" } else { "resumed" }, None)
+            }
+            Decision::Extend => {
+                self.extend_hold();
+                done("", None)
+            }
+        }
+    }
+
+    fn require_running(&self) -> Result<(), Refusal> {
+        self.session.ended.as_ref().map_or(Ok(()), |cause| refuse(format!("the session has ended ({})", cause.reason)))
+    }
+
+    fn find(&self, id: RevisionId) -> Result<&Revision, Refusal> {
+        self.session.revision(id).ok_or_else(|| Refusal(format!("this session has no revision {id}")))
+    }
+
+    /// Says what became of a revision that is no longer open to the decision asked for.
+    fn outdated<T>(&self, revision: &Revision) -> Result<T, Refusal> {
+        let (id, mark) = (revision.id, revision.latest());
+        if self.session.is_sending(id) {
+            return refuse(format!("{id} is already on its way to the model"));
+        }
+        let remedy = match mark.state {
+            RevisionState::Filtered | RevisionState::Rejected => "; revive it first",
+            RevisionState::Delivered => "; withdraw the note to take it back",
+            _ => "",
+        };
+        refuse(format!("{id} is {} ({}){remedy}", mark.state, mark.cause.reason))
+    }
+
+    fn is_changeable(&self, revision: &Revision) -> bool {
+        revision.state().is_waiting() && !self.session.is_sending(revision.id)
+    }
+
+    /// Whether a revision of `note` (or of a new note) may start to wait.
+    fn require_room(&self, note: Option<u32>) -> Result<(), Refusal> {
+        self.require_running()?;
+        if let Some(waiting) = self.session.waiting() {
+            return refuse(format!("{} is {}; only one revision can wait at a time", waiting.id, waiting.state()));
+        }
+        if let Some(open) = self.session.open_note().filter(|open| Some(open.number) != note) {
+            return refuse(format!("note {} is open; edit it, or close it first", open.number));
+        }
+        match note.and_then(|number| self.session.note(number)) {
+            Some(note) if note.closed.is_some() => refuse(format!("note {} is {}", note.number, note.state())),
+            _ => Ok(()),
+        }
+    }
+
+    fn on_approve(&mut self, id: RevisionId) -> Decided {
+        let revision = self.find(id)?;
+        match revision.state() {
+            RevisionState::Pending => self.approve(id, Actor::Person.because("approved by a person")),
+            RevisionState::Approved | RevisionState::Delivered => {}
+            _ => return self.outdated(revision),
+        }
+        done("approved", Some(id))
+    }
+
+    fn on_veto(&mut self, id: RevisionId, reason: String) -> Decided {
+        let revision = self.find(id)?;
+        if self.is_changeable(revision) {
+            let reason = Some(reason.trim()).filter(|reason| !reason.is_empty()).unwrap_or("no reason given");
+            self.move_to(id, RevisionState::Vetoed, Actor::Person.because(reason));
+        } else if revision.state() != RevisionState::Vetoed {
+            return self.outdated(revision);
+        }
+        done("vetoed", Some(id))
+    }
+
+    fn on_edit(&mut self, id: RevisionId, guidance: Option<&str>, criterion: Option<&str>) -> Decided {
+        let revision = self.find(id)?;
+        let Some(note) = self.session.note(id.note) else { return self.outdated(revision) };
+        let content = note.edited(revision, guidance, criterion);
+        require_complete(&content)?;
+        if criterion.is_some_and(|criterion| criterion.trim() != content.criterion) {
+            return refuse(format!(
+                "the criterion of note {} was fixed when it was delivered; edit the guidance only",
+                id.note
+            ));
+        }
+        let current = note.current();
+        let is_same = |other: &Content| other.guidance == content.guidance && other.criterion == content.criterion;
+        if is_same(&current.content) && (current.state().is_waiting() || current.state() == RevisionState::Delivered) {
+            return done(format!("{}, and already in these words", current.state()), Some(current.id));
+        }
+
+        let is_in_force = note.delivered().next_back().is_some_and(|delivered| delivered.id == id);
+        if self.is_changeable(revision) {
+            let successor =
+                RevisionId { revision: note.revisions.last().map_or(0, |newest| newest.id.revision) + 1, ..id };
+            self.move_to(id, RevisionState::Replaced, Actor::Person.because(format!("edited into {successor}")));
+        } else if (current.id == id || is_in_force)
+            && revision.state() != RevisionState::Proposed
+            && !self.session.is_sending(id)
+        {
+            self.require_room(Some(id.note))?;
+        } else {
+            return self.outdated(revision);
+        }
+        let edited = self.propose(Some(id.note), content, None, Actor::Person.because(format!("edited from {id}")));
+        self.move_to(edited, RevisionState::Pending, Actor::Person.because("a person's own words, unaudited"));
+        done("edited, and pending", Some(edited))
+    }
+
+    fn on_revive(&mut self, id: RevisionId) -> Decided {
+        let revision = self.find(id)?;
+        match revision.state() {
+            RevisionState::Pending => {}
+            RevisionState::Filtered | RevisionState::Rejected => {
+                self.require_room(Some(id.note))?;
+                require_complete(&revision.content)?;
+                if !revision.is_update && self.session.open_note().is_some() {
+                    return refuse(format!("a later revision of note {} has been delivered", id.note));
+                }
+                self.move_to(id, RevisionState::Pending, Actor::Person.because("revived by a person"));
+            }
+            _ => return self.outdated(revision),
+        }
+        done("revived, and pending", Some(id))
+    }
+
+    fn on_write(&mut self, content: Content) -> Decided {
+        require_complete(&content)?;
+        let live = self.session.waiting().or_else(|| self.session.open_note()?.delivered().next_back());
+        if let Some(same) = live.filter(|revision| revision.content == content) {
+            return done(format!("already written, and {}", same.state()), Some(same.id));
+        }
+        self.require_room(None)?;
+        if let Some(missing) = super::filters::misquotes(&self.session, &content).first() {
+            return refuse(format!("the quote \"{}\" does not occur in turn {}", missing.quote, missing.turn));
+        }
+        let id = self.propose(None, content, None, Actor::Person.because("written by a person"));
+        self.move_to(id, RevisionState::Pending, Actor::Person.because("a person's own words, unaudited"));
+        self.approve(id, Actor::Person.because("approved by its writer"));
+        done("written; it goes out with the agent's next request", Some(id))
+    }
+
+    fn on_close(&mut self, number: u32, ending: Ending, reason: String) -> Decided {
+        let note = self.session.note(number).ok_or_else(|| Refusal(format!("this session has no note {number}")))?;
+        let id = note.current().id;
+        match note.state() {
+            NoteState::Open => {
+                let reason = Some(reason.trim()).filter(|reason| !reason.is_empty()).unwrap_or("closed by a person");
+                self.close_note(ending, Actor::Person.because(reason));
+            }
+            NoteState::Closed(closed) if closed == ending => {}
+            NoteState::Closed(closed) => return refuse(format!("note {number} is already {closed}")),
+            NoteState::Undelivered(state) => {
+                return refuse(format!("note {number} is {state}, and only an open note can be closed"));
+            }
+        }
+        done(ending.to_string(), Some(id))
+    }
+
+    fn on_review_now(&mut self) -> Decided {
+        self.require_running()?;
+        if self.settings.critic.strategy == Strategy::Off {
+            return refuse("the critic is off; start the proxy with --critic rules or --critic opera");
+        }
+        self.collect_review();
+        self.enqueue(vec![Trigger { kind: TriggerKind::Manual, reason: "a person asked for a review".to_owned() }]);
+        done("a review is on its way", None)
+    }
+}
+
+fn require_complete(content: &Content) -> Result<(), Refusal> {
+    match (content.guidance.trim(), content.criterion.trim()) {
+        ("", _) => refuse("a note needs guidance; write some"),
+        (_, "") => refuse("a note needs a criterion; say what would show that it is resolved"),
+        _ => Ok(()),
+    }
+}

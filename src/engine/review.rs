@@ -1,0 +1,300 @@
+//! A review from its trigger to the gate: the critic, then the release audit, then the filters,
+//! then the admission audit. Closing comes first, so that one review can close a note and open
+//! the next.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::filters::{self, Candidate};
+use super::{Effect, Engine, Job, Ticket};
+use crate::rollout::text;
+use crate::session::{
+    Actor, Answer, AuditSubject, CloseRequest, CriticCall, Ending, Event, Findings, Proposal, Question, ReviewOutcome,
+    RevisionId, RevisionState, Ruling, Trigger, TriggerKind, Verdict,
+};
+use crate::settings::Strategy;
+
+/// A critic keeps its own time limit. This much later, it is taken to be lost.
+const GRACE: Duration = Duration::from_secs(5);
+const MAX_ATTEMPT_CHARS: usize = 300;
+
+/// The one review in progress.
+pub(super) struct Work {
+    review: u32,
+    critic: Strategy,
+    /// The note that was open when the critic looked, and which any close or update is about.
+    note: Option<u32>,
+    /// The finish that it is about, to quote in a note.
+    attempt: Option<String>,
+    /// It runs beside the agent's own call, and its findings wait for the next request.
+    is_beside: bool,
+    stage: Stage,
+    asked: Option<(Ticket, Timestamp)>,
+}
+
+enum Stage {
+    /// Holds the first findings while the critic gets its second chance at the quotes.
+    Reviewing(Option<Findings>),
+    Parked(Findings),
+    Releasing {
+        audit: u32,
+        request: CloseRequest,
+        proposal: Option<Proposal>,
+    },
+    Admitting {
+        audit: u32,
+        id: RevisionId,
+    },
+}
+
+impl Engine {
+    pub(super) fn enqueue(&mut self, triggers: Vec<Trigger>) {
+        for trigger in triggers {
+            self.due.retain(|due| due.kind != trigger.kind);
+            self.due.push(trigger);
+        }
+    }
+
+    pub(super) fn start_due_review(&mut self) {
+        // A person who is deciding should not have the note changed under them.
+        let is_asked_for = self.due.iter().any(|trigger| trigger.kind == TriggerKind::Manual);
+        if self.work.is_some() || self.due.is_empty() || (self.is_gate_holding() && !is_asked_for) {
+            return;
+        }
+        let mut triggers = std::mem::take(&mut self.due);
+        let waiting = self.session.waiting();
+        let is_leaving = waiting.is_some_and(|revision| revision.state() == RevisionState::Approved);
+        if is_leaving && self.is_holding_finish() {
+            return;
+        }
+        if is_leaving || waiting.is_some_and(|revision| !revision.is_update) {
+            triggers.retain(|trigger| trigger.kind.is_urgent());
+        }
+        if triggers.len() > 1 {
+            triggers.retain(|trigger| trigger.kind != TriggerKind::Periodic);
+        }
+        triggers.sort_by_key(|trigger| (trigger.kind != TriggerKind::Submission, !trigger.kind.is_urgent()));
+        self.choose_critic();
+        let critic = self.session.critic.strategy;
+        let Some(lead) = triggers.first().map(|trigger| trigger.kind).filter(|_| critic != Strategy::Off) else {
+            return;
+        };
+
+        let finish = self.session.rollout.last_turn().filter(|_| self.is_holding_finish());
+        let review = self.session.reviews.last().map_or(1, |review| review.number + 1);
+        let is_beside = lead == TriggerKind::Periodic && critic.needs_model() && self.settings.schedule.beside;
+        let work = Work {
+            review,
+            critic,
+            note: self.session.open_note().map(|note| note.number),
+            attempt: finish.map(|turn| text::one_line(turn.parting_words(), MAX_ATTEMPT_CHARS)),
+            is_beside: is_beside && !self.session.is_recording(),
+            stage: Stage::Reviewing(None),
+            asked: None,
+        };
+        self.record(Event::ReviewStarted { review, triggers, critic });
+        self.ask(work, Question::Review { review, misquotes: Vec::new() });
+    }
+
+    /// A review that ran beside the last call is now waited for, and audited on the newer turn too.
+    pub(super) fn collect_review(&mut self) {
+        let Some(mut work) = self.work.take() else { return };
+        work.is_beside = false;
+        match std::mem::replace(&mut work.stage, Stage::Reviewing(None)) {
+            Stage::Parked(findings) => self.follow_up(work, findings),
+            stage => self.work = Some(Work { stage, ..work }),
+        }
+    }
+
+    pub(super) fn is_review_awaited(&self) -> bool {
+        self.work.as_ref().is_some_and(|work| !work.is_beside)
+    }
+
+    pub(super) fn is_awaiting_rules(&self) -> bool {
+        self.work.as_ref().is_some_and(|work| !work.critic.needs_model())
+    }
+
+    pub(super) fn work_deadline(&self) -> Option<Timestamp> {
+        Some(self.work.as_ref()?.asked?.1)
+    }
+
+    fn ask(&mut self, mut work: Work, question: Question) {
+        let mut limit = self.settings.critic.timeout.get();
+        if let Some(deadline) = self.hold_deadline().filter(|_| !work.is_beside && self.can_deliver_at_once()) {
+            limit = limit.min(deadline.duration_since(self.now).try_into().unwrap_or_default());
+        }
+        self.last_ticket += 1;
+        let ticket = Ticket(self.last_ticket);
+        work.asked = Some((ticket, self.now + limit + GRACE));
+        self.output.effects.push(Effect::Ask(Job { ticket, critic: work.critic, question, limit }));
+        self.work = Some(work);
+    }
+
+    pub(super) fn on_answer(&mut self, ticket: Ticket, calls: Vec<CriticCall>, answer: Answer) {
+        // Even a late answer was paid for.
+        for call in calls {
+            self.record(Event::Called(self.session.calls.shorten(call)));
+        }
+        let Some(mut work) = self.work.take_if(|work| work.asked.is_some_and(|(asked, _)| asked == ticket)) else {
+            return;
+        };
+        work.asked = None;
+        let verdict = |answer| match answer {
+            Answer::Verdict(verdict) => verdict,
+            Answer::Failed(why) => Ruling::Failed.because(why),
+            Answer::Findings(_) => Ruling::Failed.because("the auditor gave a review, not a verdict"),
+        };
+        match (std::mem::replace(&mut work.stage, Stage::Reviewing(None)), answer) {
+            (Stage::Reviewing(first), Answer::Findings(findings)) => self.on_findings(work, *findings, first.is_none()),
+            (Stage::Reviewing(Some(first)), _) => self.on_findings(work, first, false),
+            (Stage::Reviewing(None), answer) => {
+                self.record(Event::ReviewEnded {
+                    review: work.review,
+                    outcome: ReviewOutcome::Failed(verdict(answer).reason),
+                });
+            }
+            (Stage::Releasing { audit, request, proposal }, answer) => {
+                self.on_release(work, audit, request, proposal, verdict(answer))
+            }
+            (Stage::Admitting { audit, id }, answer) => self.on_admission(&work, audit, id, verdict(answer)),
+            (Stage::Parked(_), _) => {}
+        }
+    }
+
+    fn on_findings(&mut self, mut work: Work, mut findings: Findings, may_ask_again: bool) {
+        let misquotes = findings.proposal.as_ref().map(|proposal| filters::misquotes(&self.session, &proposal.content));
+        if let Some(misquotes) = misquotes.filter(|it| !it.is_empty() && may_ask_again && work.critic.needs_model()) {
+            let review = work.review;
+            work.stage = Stage::Reviewing(Some(findings));
+            return self.ask(work, Question::Review { review, misquotes });
+        }
+        findings.close.take_if(|request| work.note.is_none() || request.ending == Ending::Unresolved);
+        let (proposes, closes) = (findings.proposal.is_some(), findings.close.as_ref().map(|request| request.ending));
+        let outcome = ReviewOutcome::Done { remark: findings.remark.clone(), proposes, closes };
+        self.record(Event::ReviewEnded { review: work.review, outcome });
+        if work.is_beside && (proposes || closes.is_some()) {
+            self.work = Some(Work { stage: Stage::Parked(findings), ..work });
+        } else {
+            self.follow_up(work, findings);
+        }
+    }
+
+    /// Whether the note that the critic saw open still is.
+    fn is_still_open(&self, work: &Work) -> Option<u32> {
+        work.note.filter(|&seen| self.session.open_note().is_some_and(|note| note.number == seen))
+    }
+
+    fn follow_up(&mut self, mut work: Work, Findings { close, proposal, .. }: Findings) {
+        match (close, self.is_still_open(&work)) {
+            (Some(request), Some(note)) => {
+                let subject = AuditSubject::Release { note, request: request.clone() };
+                let audit = self.next_audit();
+                work.stage = Stage::Releasing { audit, request, proposal };
+                self.start_audit(work, subject);
+            }
+            _ => self.consider(work, proposal),
+        }
+    }
+
+    fn next_audit(&self) -> u32 {
+        self.session.audits.last().map_or(1, |audit| audit.number + 1)
+    }
+
+    fn start_audit(&mut self, work: Work, subject: AuditSubject) {
+        let audit = self.next_audit();
+        self.record(Event::AuditStarted { audit, review: work.review, subject: subject.clone() });
+        self.ask(work, Question::Audit { audit, subject });
+    }
+
+    fn on_release(
+        &mut self,
+        work: Work,
+        audit: u32,
+        request: CloseRequest,
+        proposal: Option<Proposal>,
+        verdict: Verdict,
+    ) {
+        self.record(Event::AuditEnded { audit, verdict: verdict.clone() });
+        if verdict.ruling == Ruling::Accepted && self.is_still_open(&work).is_some() {
+            self.judge_adherence();
+            self.close_note(request.ending, Actor::Auditor.because(verdict.reason));
+        }
+        self.consider(work, proposal);
+    }
+
+    fn consider(&mut self, mut work: Work, proposal: Option<Proposal>) {
+        let Some(Proposal { mut content, updates_open_note }) = proposal else { return };
+        let updated = work.note.filter(|_| updates_open_note);
+        if updated.is_some() && self.is_still_open(&work).is_none() {
+            return;
+        }
+        if let Some(fixed) = updated.and_then(|number| self.session.note(number)?.opened_with()) {
+            (content.criterion, content.rule) = (fixed.criterion.clone(), fixed.rule);
+        }
+        content.attempt = work.attempt.clone();
+        let cause = Actor::Critic.because(format!("proposed by {} in review {}", work.critic, work.review));
+        let id = self.propose(updated, content, Some(work.review), cause);
+        match self.candidate(&work, id).and_then(|candidate| filters::objection(&candidate, &self.settings)) {
+            Some(objection) => self.move_to(id, RevisionState::Filtered, Actor::Rule.because(objection)),
+            None => {
+                work.stage = Stage::Admitting { audit: self.next_audit(), id };
+                self.start_audit(work, AuditSubject::Admission(id));
+            }
+        }
+    }
+
+    fn candidate(&self, work: &Work, id: RevisionId) -> Option<Candidate<'_>> {
+        let is_urgent = self.session.review(work.review)?.triggers.iter().any(|trigger| trigger.kind.is_urgent());
+        Some(Candidate { session: &self.session, revision: self.session.revision(id)?, is_urgent })
+    }
+
+    fn on_admission(&mut self, work: &Work, audit: u32, id: RevisionId, verdict: Verdict) {
+        self.record(Event::AuditEnded { audit, verdict: verdict.clone() });
+        match (verdict.ruling, self.candidate(work, id).and_then(|candidate| filters::one_at_a_time(&candidate))) {
+            (Ruling::Failed, _) => self.reject_unaudited(id, &verdict.reason),
+            (Ruling::Rejected, _) => self.move_to(id, RevisionState::Rejected, Actor::Auditor.because(verdict.reason)),
+            (Ruling::Accepted, Some(objection)) => {
+                self.move_to(id, RevisionState::Filtered, Actor::Rule.because(objection))
+            }
+            (Ruling::Accepted, None) => {
+                self.expire_waiting(Actor::Rule.because(format!("{id}, from a later review, took its place")));
+                self.move_to(id, RevisionState::Pending, Actor::Auditor.because(verdict.reason));
+                self.approve_if_auto();
+            }
+        }
+    }
+
+    fn reject_unaudited(&mut self, id: RevisionId, why: &str) {
+        self.move_to(id, RevisionState::Rejected, Actor::Rule.because(format!("its audit failed: {why}")));
+    }
+
+    pub(super) fn fail_overdue_work(&mut self) {
+        if self.work_deadline().is_some_and(|deadline| deadline <= self.now) {
+            self.fail_work("the critic did not answer in time");
+        }
+    }
+
+    pub(super) fn fail_work(&mut self, why: &str) {
+        let Some(work) = self.work.take() else { return };
+        self.output.effects.extend(work.asked.map(|(ticket, _)| Effect::Cancel(ticket)));
+        if matches!(work.stage, Stage::Parked(_)) {
+            self.notice(format!("What review {} found was never audited: {why}.", work.review));
+        }
+        self.fail_unfinished(why);
+    }
+
+    /// Marks as failed whatever the session shows as still running.
+    pub(super) fn fail_unfinished(&mut self, why: &str) {
+        if let Some(review) = self.session.reviews.last().filter(|review| review.outcome.is_none()) {
+            self.record(Event::ReviewEnded { review: review.number, outcome: ReviewOutcome::Failed(why.to_owned()) });
+        }
+        if let Some(audit) = self.session.audits.last().filter(|audit| audit.verdict.is_none()) {
+            self.record(Event::AuditEnded { audit: audit.number, verdict: Ruling::Failed.because(why) });
+        }
+        let unaudited = self.session.revisions().rfind(|revision| revision.state() == RevisionState::Proposed);
+        if let Some(id) = unaudited.map(|revision| revision.id) {
+            self.reject_unaudited(id, why);
+        }
+    }
+}

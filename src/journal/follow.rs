@@ -1,0 +1,115 @@
+//! Keeps up with journals as they grow.
+//!
+//! A file event is only a hint to look: each file is read on from our own offset, and everything
+//! is looked at every few seconds anyway, because network mounts send no events.
+
+use std::collections::{BTreeSet, HashMap};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+
+use super::reader::Reader;
+use super::{JournalError, Loaded, Store};
+use crate::session::Record;
+
+const POLL: Duration = Duration::from_secs(2);
+
+#[derive(Debug)]
+pub enum Update {
+    /// A journal seen for the first time, or one that was replaced.
+    Opened(PathBuf, Box<Loaded>),
+    Grew {
+        path: PathBuf,
+        records: Vec<Record>,
+        skipped: usize,
+    },
+    Unreadable(JournalError),
+    /// Everything that existed at the start has been read.
+    CaughtUp,
+}
+
+#[derive(Default)]
+pub struct Follower {
+    /// Every journal in these, present or future.
+    pub stores: Vec<Store>,
+    pub files: Vec<PathBuf>,
+}
+
+struct Followed {
+    /// `None` for a file that could not be read, and that is left alone until it changes.
+    reader: Option<Reader>,
+    inode: u64,
+    length: u64,
+}
+
+impl Follower {
+    /// Blocks, handing over updates until `send` returns false.
+    pub fn run(self, mut send: impl FnMut(Update) -> bool) {
+        let (hint, hints) = mpsc::channel();
+        // Without this mask our own reads would wake us.
+        let config = Config::default().with_event_kinds(EventKindMask::CORE);
+        let mut watcher = RecommendedWatcher::new(hint.clone(), config).ok();
+        // Folders, not files, so that a replaced file is still seen. If watching fails, polling serves.
+        let folders = self.stores.iter().map(Store::dir).chain(self.files.iter().filter_map(|file| file.parent()));
+        for folder in folders {
+            let _ = watcher.as_mut().map(|watcher| watcher.watch(folder, RecursiveMode::NonRecursive));
+        }
+
+        let mut followed = HashMap::new();
+        let mut visit = |paths: Vec<PathBuf>, send: &mut dyn FnMut(Update) -> bool| {
+            paths.iter().filter_map(|path| look(&mut followed, path)).all(send)
+        };
+        if !visit(self.everything(), &mut send) || !send(Update::CaughtUp) {
+            return;
+        }
+        let mut next_poll = Instant::now() + POLL;
+        loop {
+            let first = hints.recv_timeout(next_poll.saturating_duration_since(Instant::now())).ok();
+            let hinted = first.into_iter().chain(hints.try_iter()).flatten().flat_map(|event| event.paths);
+            let mut paths: Vec<_> =
+                hinted.filter(|path| self.covers(path)).collect::<BTreeSet<_>>().into_iter().collect();
+            if Instant::now() >= next_poll {
+                (paths, next_poll) = (self.everything(), Instant::now() + POLL);
+            }
+            if !visit(paths, &mut send) {
+                return;
+            }
+        }
+    }
+
+    fn covers(&self, path: &Path) -> bool {
+        self.files.iter().any(|file| file == path)
+            || (Store::is_journal_name(path) && self.stores.iter().any(|store| path.parent() == Some(store.dir())))
+    }
+
+    /// The most recently written first, since those are the ones that a person is waiting for.
+    fn everything(&self) -> Vec<PathBuf> {
+        let mut stored: Vec<_> = self.stores.iter().flat_map(|store| store.journals("").unwrap_or_default()).collect();
+        stored.sort_by_cached_key(|path| std::cmp::Reverse(path.metadata().and_then(|it| it.modified()).ok()));
+        self.files.iter().cloned().chain(stored).collect()
+    }
+}
+
+fn look(followed: &mut HashMap<PathBuf, Followed>, path: &Path) -> Option<Update> {
+    let metadata = path.metadata().ok().filter(|metadata| metadata.len() > 0)?;
+    let (inode, length) = (metadata.ino(), metadata.len());
+    if let Some(known) = followed.get_mut(path).filter(|known| known.inode == inode) {
+        if std::mem::replace(&mut known.length, length) == length {
+            return None;
+        }
+        if let Some(reader) = known.reader.as_mut().filter(|reader| reader.offset <= length) {
+            let mut records = Vec::new();
+            return Some(match reader.read_on(|record| records.push(record)) {
+                Ok(()) => Update::Grew { path: path.to_owned(), records, skipped: reader.skipped },
+                Err(error) => Update::Unreadable(error),
+            });
+        }
+    }
+    let mut reader = Reader::new(path);
+    let loaded = reader.load();
+    followed.insert(path.to_owned(), Followed { reader: loaded.is_ok().then_some(reader), inode, length });
+    Some(loaded.map_or_else(Update::Unreadable, |loaded| Update::Opened(path.to_owned(), Box::new(loaded))))
+}

@@ -1,0 +1,50 @@
+//! The store: one append-only JSONL file a session, and the only truth about it.
+//!
+//! The first line holds the format's version and the session's header, and every other line is a
+//! record. Whoever writes a journal holds its lock. Anyone may read one at any time.
+
+mod follow;
+mod reader;
+mod store;
+mod writer;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub use follow::{Follower, Update};
+pub use reader::{Loaded, header, is_journal, load};
+pub use store::Store;
+pub use writer::Journal;
+
+pub const FORMAT_VERSION: u32 = 1;
+pub const MAX_RECORD_BYTES: u64 = 256 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct FirstLine<H> {
+    aside_journal: u32,
+    session: H,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum JournalError {
+    #[error("cannot {action} {}: {cause}; check the path, its permissions and the free space", path.display())]
+    Io { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error("{} is not a journal: its first line is no header; restore that line from a copy", .0.display())]
+    NoHeader(PathBuf),
+    #[error("{} is in journal format {version}, and this Aside reads format {FORMAT_VERSION}; upgrade Aside", path.display())]
+    Newer { path: PathBuf, version: u32 },
+    #[error("{} has a record over the limit of {} MiB; take that line out of a copy", .0.display(), MAX_RECORD_BYTES >> 20)]
+    RecordTooLarge(PathBuf),
+    #[error("{} is being written by another process; try again", .0.display())]
+    Locked(PathBuf),
+    #[error("no session `{name}` in {}; `aside sessions` lists them, and --dir names another store", dir.display())]
+    NoSuchSession { name: String, dir: PathBuf },
+    #[error("`{name}` matches {count} sessions; give more of the id")]
+    Ambiguous { name: String, count: usize },
+}
+
+fn cannot<'a>(action: &'static str, path: &'a Path) -> impl FnOnce(io::Error) -> JournalError + 'a {
+    move |cause| JournalError::Io { action, path: path.to_owned(), cause }
+}

@@ -1,0 +1,86 @@
+//! The one writer of a journal, which holds its lock until dropped.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::reader::Reader;
+use super::{FORMAT_VERSION, FirstLine, JournalError, Store, cannot};
+use crate::session::{Header, Record, Session};
+
+#[derive(Debug)]
+pub struct Journal {
+    file: File,
+    path: PathBuf,
+    /// The file is new, and its name is not yet safe from a power cut.
+    folder_needs_sync: bool,
+}
+
+impl Journal {
+    pub fn create(store: &Store, header: &Header) -> Result<Self, JournalError> {
+        let path = store.path_of(&header.id);
+        let mut journal = Self::lock(&path, OpenOptions::new().create_new(true).mode(0o600))?;
+        journal.folder_needs_sync = true;
+        if let Err(cause) = journal.write([FirstLine { aside_journal: FORMAT_VERSION, session: header }]) {
+            // On a full disk every request would otherwise leave an empty file behind.
+            let _ = std::fs::remove_file(&path);
+            return Err(cannot("write", &path)(cause));
+        }
+        Ok(journal)
+    }
+
+    /// Takes over an existing journal, and returns the session as it stands.
+    pub fn open(path: &Path) -> Result<(Self, Session), JournalError> {
+        let mut journal = Self::lock(path, &mut OpenOptions::new())?;
+        let mut reader = Reader::new(path);
+        let session = reader.load()?.session;
+        journal.end_at(reader.offset).map_err(cannot("repair", path))?;
+        Ok((journal, session))
+    }
+
+    fn lock(path: &Path, options: &mut OpenOptions) -> Result<Self, JournalError> {
+        let file = options.read(true).append(true).open(path).map_err(cannot("write", path))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Self { file, path: path.to_owned(), folder_needs_sync: false }),
+            Err(TryLockError::WouldBlock) => Err(JournalError::Locked(path.to_owned())),
+            Err(TryLockError::Error(cause)) => Err(cannot("lock", path)(cause)),
+        }
+    }
+
+    /// Drops a torn last line, whose effect never happened, and makes sure of the final newline.
+    fn end_at(&mut self, length: u64) -> io::Result<()> {
+        if self.file.metadata()?.len() > length {
+            self.file.set_len(length)?;
+        }
+        let mut last = [0];
+        self.file.read_exact_at(&mut last, length - 1)?;
+        if last == *b"\n" { Ok(()) } else { self.file.write_all(b"\n") }
+    }
+
+    /// Returns once the records are written, and synced if they hold a decision or a delivery.
+    pub fn append(&mut self, records: &[Record]) -> Result<(), JournalError> {
+        let needs_sync = records.iter().any(|record| record.event.needs_sync());
+        let written = self.write(records).and_then(|()| if needs_sync { self.sync() } else { Ok(()) });
+        written.map_err(cannot("write", &self.path))
+    }
+
+    fn write(&mut self, lines: impl IntoIterator<Item = impl Serialize>) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        for line in lines {
+            serde_json::to_writer(&mut bytes, &line)?;
+            bytes.push(b'\n');
+        }
+        self.file.write_all(&bytes)
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        self.file.sync_data()?;
+        if let Some(folder) = self.path.parent().filter(|_| std::mem::take(&mut self.folder_needs_sync)) {
+            File::open(folder)?.sync_all()?;
+        }
+        Ok(())
+    }
+}

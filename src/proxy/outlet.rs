@@ -1,0 +1,148 @@
+//! The way back to the agent: its response, and the keep-alives that stretch its patience.
+//!
+//! A keep-alive commits the status to 200 before the model has answered. So a held request first
+//! hears nothing, and an error that comes after a keep-alive can only cut the connection.
+
+use std::io;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::{Either, Full};
+use hyper::body::Frame;
+use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::{HeaderMap, Response, StatusCode};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, timeout_at};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::wire::chat;
+
+const KEEP_ALIVE_EVERY: Duration = Duration::from_secs(10);
+/// A slow agent slows its own stream, rather than filling memory.
+const CHUNKS_IN_FLIGHT: usize = 16;
+const JSON: HeaderValue = HeaderValue::from_static("application/json");
+
+pub type Body = Either<Full<Bytes>, Piped>;
+
+pub fn whole(status: StatusCode, json: String) -> Response<Body> {
+    let mut response = Response::new(Either::Left(Full::from(json)));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, JSON);
+    response
+}
+
+/// An error of the proxy's own, in the shape that the API's clients read.
+pub fn refusal(status: StatusCode, why: &str) -> Response<Body> {
+    whole(status, error_body(status, why))
+}
+
+fn error_body(status: StatusCode, why: &str) -> String {
+    let code = status.canonical_reason().unwrap_or_default().to_lowercase().replace(' ', "_");
+    chat::error_body(&format!("aside: {why}"), &code)
+}
+
+/// The agent is gone, or its connection had to be cut. There is nothing more to do for it.
+pub struct Closed;
+
+pub struct Outlet {
+    /// `None` once the status has gone out.
+    head: Option<oneshot::Sender<(StatusCode, HeaderMap)>>,
+    /// `None` is the proper end of the body. If the channel closes without one, it is a cut.
+    chunks: mpsc::Sender<Option<Bytes>>,
+    next_keep_alive: Instant,
+    /// Set once Aside itself has made the agent wait: whether it expects a stream.
+    held_stream: Option<bool>,
+}
+
+/// A response body fed by a task, which is cancelled when the agent hangs up.
+pub struct Piped {
+    chunks: mpsc::Receiver<Option<Bytes>>,
+    is_cutting: bool,
+    _task: AbortOnDropHandle<Result<(), Closed>>,
+}
+
+impl hyper::body::Body for Piped {
+    type Data = Bytes;
+    type Error = io::Error;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        Poll::Ready(match std::task::ready!(self.chunks.poll_recv(context)) {
+            Some(chunk) => chunk.map(|chunk| Ok(Frame::data(chunk))),
+            None if self.is_cutting => Some(Err(io::ErrorKind::ConnectionAborted.into())),
+            None => {
+                // An error discards what the server has buffered, so give it a turn to flush first.
+                self.is_cutting = true;
+                context.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+        })
+    }
+}
+
+impl Outlet {
+    /// Runs `work` as a task, and returns the response that it starts.
+    pub async fn serve<F>(silence: Duration, work: impl FnOnce(Self) -> F) -> Response<Body>
+    where
+        F: Future<Output = Result<(), Closed>> + Send + 'static,
+    {
+        let (head, started) = oneshot::channel();
+        let (sender, chunks) = mpsc::channel(CHUNKS_IN_FLIGHT);
+        let outlet =
+            Self { head: Some(head), chunks: sender, next_keep_alive: Instant::now() + silence, held_stream: None };
+        let task = AbortOnDropHandle::new(tokio::spawn(work(outlet)));
+        let Ok((status, headers)) = started.await else {
+            return refusal(StatusCode::BAD_GATEWAY, "the upstream's reply broke off");
+        };
+        let mut response = Response::new(Either::Right(Piped { chunks, is_cutting: false, _task: task }));
+        (*response.status_mut(), *response.headers_mut()) = (status, headers);
+        response
+    }
+
+    pub fn mark_held(&mut self, is_streamed: bool) {
+        self.held_stream = Some(is_streamed);
+    }
+
+    /// Waits for `event`, keeping a held agent's connection alive meanwhile.
+    pub async fn wait_for<T>(&mut self, event: impl Future<Output = T>) -> Result<T, Closed> {
+        let Some(is_streamed) = self.held_stream else { return Ok(event.await) };
+        let mut event = pin!(event);
+        loop {
+            if let Ok(value) = timeout_at(self.next_keep_alive, &mut event).await {
+                return Ok(value);
+            }
+            let (kind, filler) = match is_streamed {
+                true => (HeaderValue::from_static("text/event-stream"), chat::STREAM_KEEP_ALIVE),
+                false => (JSON, &b" "[..]),
+            };
+            self.start(StatusCode::OK, HeaderMap::from_iter([(CONTENT_TYPE, kind)]))?;
+            self.chunks.send(Some(Bytes::from_static(filler))).await.map_err(|_| Closed)?;
+            self.next_keep_alive = Instant::now() + KEEP_ALIVE_EVERY;
+        }
+    }
+
+    pub fn start(&mut self, status: StatusCode, headers: HeaderMap) -> Result<(), Closed> {
+        match self.head.take() {
+            Some(head) => head.send((status, headers)).map_err(|_| Closed),
+            None if status.is_success() => Ok(()),
+            None => Err(Closed),
+        }
+    }
+
+    pub async fn send(&mut self, chunk: Bytes) -> Result<(), Closed> {
+        // A keep-alive could now land in the middle of an event.
+        self.held_stream = None;
+        self.chunks.send(Some(chunk)).await.map_err(|_| Closed)
+    }
+
+    pub async fn end(&mut self) -> Result<(), Closed> {
+        self.chunks.send(None).await.map_err(|_| Closed)
+    }
+
+    pub async fn refuse(&mut self, status: StatusCode, why: &str) -> Result<(), Closed> {
+        self.start(status, HeaderMap::from_iter([(CONTENT_TYPE, JSON)]))?;
+        self.send(error_body(status, why).into()).await?;
+        self.end().await
+    }
+}

@@ -1,0 +1,146 @@
+//! The JSON that scripts rely on. Fields may be added, but never renamed or removed.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Address, Status, Upshot};
+use crate::session::{Actor, Adherence, Evidence, Note, Operator, Origin, RevisionState, Rule, Session, TriggerKind};
+
+#[derive(Serialize)]
+pub struct NoteJson<'a> {
+    id: String,
+    note_id: String,
+    session: &'a str,
+    state: String,
+    revision_state: RevisionState,
+    operator: Operator,
+    diagnosis: &'a str,
+    guidance: &'a str,
+    criterion: &'a str,
+    evidence: &'a [Evidence],
+    adherence: Option<Adherence>,
+    turn: u32,
+    author: Actor,
+    rule: Option<Rule>,
+    audited: bool,
+    hypothetical: bool,
+    /// Why it is in its state.
+    reason: &'a str,
+    /// Exactly what the model gets.
+    message: String,
+}
+
+impl<'a> NoteJson<'a> {
+    pub fn new(session: &'a Session, note: &'a Note) -> Self {
+        let revision = note.current();
+        let (address, content) = (Address::of(session.id(), revision.id), &revision.content);
+        Self {
+            id: address.to_string(),
+            note_id: Address { revision: None, ..address }.to_string(),
+            session: session.id(),
+            state: note.state().to_string(),
+            revision_state: revision.state(),
+            operator: content.operator,
+            diagnosis: &content.diagnosis,
+            guidance: &content.guidance,
+            criterion: note.criterion(),
+            evidence: &content.evidence,
+            adherence: note.adherence.as_ref().map(|mark| mark.state),
+            turn: revision.turn(),
+            author: revision.author(),
+            rule: content.rule,
+            audited: revision.is_audited(),
+            hypothetical: session.is_recording(),
+            reason: &note.closed.as_ref().map_or(&revision.latest().cause, |closed| &closed.cause).reason,
+            message: content.message(revision.is_update),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct SessionJson {
+    pub id: String,
+    pub path: String,
+    pub turns: u32,
+    pub title: String,
+    pub status: Status,
+    pub agent: String,
+    pub model: String,
+    pub notes: usize,
+    pub updated: Option<Timestamp>,
+}
+
+impl SessionJson {
+    pub fn new(session: &Session, path: &Path, is_running: bool) -> Self {
+        Self {
+            id: session.id().to_owned(),
+            path: path.display().to_string(),
+            turns: session.rollout.turn_count(),
+            title: session.title(),
+            status: Status::of(session, is_running),
+            agent: session.agent.harness.to_string(),
+            model: session.agent.model.clone(),
+            notes: session.notes.len(),
+            updated: session.updated,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct TriggerJson<'a> {
+    turn: u32,
+    kind: TriggerKind,
+    reason: &'a str,
+    review: u32,
+    outcome: String,
+}
+
+#[derive(Serialize)]
+pub struct ShowJson<'a> {
+    format: &'a str,
+    turns: u32,
+    tool_calls: usize,
+    skipped_records: usize,
+    triggers: Vec<TriggerJson<'a>>,
+    notes: Vec<NoteJson<'a>>,
+    withheld_attempts: usize,
+    critic_tokens: u64,
+    notices: Vec<&'a str>,
+}
+
+impl<'a> ShowJson<'a> {
+    pub fn new(session: &'a Session, skipped_records: usize) -> Self {
+        let triggers = session.reviews.iter().flat_map(|review| {
+            let outcome = Upshot::of(session, review).to_string().to_lowercase();
+            review.triggers.iter().map(move |trigger| TriggerJson {
+                turn: review.turn,
+                kind: trigger.kind,
+                reason: &trigger.reason,
+                review: review.number,
+                outcome: outcome.clone(),
+            })
+        });
+        let rollout = &session.rollout;
+        Self {
+            format: format_name(session),
+            turns: rollout.turn_count(),
+            tool_calls: rollout.actions_after(0).count(),
+            skipped_records,
+            triggers: triggers.collect(),
+            notes: session.notes.iter().map(|note| NoteJson::new(session, note)).collect(),
+            withheld_attempts: rollout.entries().iter().filter_map(|entry| entry.attempt()).count()
+                - rollout.turn_count() as usize,
+            critic_tokens: session.calls.usage.total(),
+            notices: session.notices.iter().map(|(_, text)| text.as_str()).collect(),
+        }
+    }
+}
+
+pub(super) fn format_name(session: &Session) -> &str {
+    match &session.header.origin {
+        Origin::Live { .. } => "journal",
+        Origin::Recording { format } => format,
+    }
+}

@@ -1,0 +1,188 @@
+//! Sessions as text and JSON, for people and for scripts.
+
+mod json;
+mod narration;
+mod text;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub use json::{NoteJson, SessionJson, ShowJson};
+pub use narration::narrate;
+pub use text::{describe_note, describe_session, table};
+
+use crate::rollout::{Action, Outcome};
+use crate::session::{Review, ReviewOutcome, RevisionId, RevisionState, Session};
+
+/// A note or one of its revisions, anywhere in the store: `SESSION.NOTE[.REVISION]`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Address {
+    pub session: String,
+    pub note: u32,
+    pub revision: Option<u32>,
+}
+
+impl Address {
+    pub fn of(session: &str, id: RevisionId) -> Self {
+        Self { session: session.to_owned(), note: id.note, revision: Some(id.revision) }
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.session, self.note)?;
+        self.revision.map_or(Ok(()), |revision| write!(f, ".{revision}"))
+    }
+}
+
+impl FromStr for Address {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const SHAPE: &str = "an id looks like 3fa9c1-07b2e4.1.1; `aside notes` lists them";
+        let number = |text: &str| text.parse().map_err(|_| SHAPE);
+        match text.split('.').collect::<Vec<_>>()[..] {
+            [session, note] => Ok(Self { session: session.to_owned(), note: number(note)?, revision: None }),
+            [session, note, revision] => {
+                Ok(Self { session: session.to_owned(), note: number(note)?, revision: Some(number(revision)?) })
+            }
+            _ => Err(SHAPE),
+        }
+    }
+}
+
+/// What a session is doing. Those that need a person most come first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, serde::Serialize)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// The agent is waiting for a decision.
+    Held,
+    /// A revision is waiting for one, and the agent is not.
+    Pending,
+    Paused,
+    /// The agent is waiting for a review or an audit.
+    Reviewing,
+    /// The agent hung up on a held request.
+    Gone,
+    Live,
+    /// No supervisor is running it, and it has not ended.
+    Stopped,
+    Ended,
+    Recorded,
+}
+
+impl Status {
+    pub fn of(session: &Session, is_running: bool) -> Self {
+        let is_held = is_running && session.hold.is_some();
+        match () {
+            () if session.is_recording() => Self::Recorded,
+            () if session.ended.is_some() => Self::Ended,
+            () if session.pending().is_some() && is_held => Self::Held,
+            () if session.pending().is_some() => Self::Pending,
+            () if !is_running => Self::Stopped,
+            () if session.paused => Self::Paused,
+            () if is_held => Self::Reviewing,
+            () if session.agent_gone => Self::Gone,
+            () => Self::Live,
+        }
+    }
+}
+
+/// What came of a review. Silence, a dropped proposal and a failure never look alike.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Upshot {
+    Running,
+    Continue,
+    Failed,
+    /// Its findings wait for the agent's next request.
+    Unaudited,
+    Dropped(RevisionState),
+    Proposed(RevisionId),
+    Closed(crate::session::Ending),
+    StaysOpen,
+}
+
+impl Upshot {
+    pub fn of(session: &Session, review: &Review) -> Self {
+        use crate::session::{AuditSubject, Ruling};
+        let audits = || {
+            session
+                .audits
+                .iter()
+                .rev()
+                .take_while(|audit| audit.review >= review.number)
+                .filter(|audit| audit.review == review.number)
+        };
+        let revision = review.revision.and_then(|id| session.revision(id));
+        match &review.outcome {
+            None => return Self::Running,
+            Some(ReviewOutcome::Failed(_)) => return Self::Failed,
+            Some(ReviewOutcome::Done { proposes: false, closes: None, .. }) => return Self::Continue,
+            Some(ReviewOutcome::Done { .. }) => {}
+        }
+        if let Some(revision) = revision.filter(|revision| revision.reached(RevisionState::Pending).is_some()) {
+            return Self::Proposed(revision.id);
+        }
+        let mut upshot = revision.map_or(Self::Unaudited, |revision| Self::Dropped(revision.state()));
+        for audit in audits() {
+            match (audit.verdict.as_ref().map(|verdict| verdict.ruling), &audit.subject) {
+                (None, _) => return Self::Running,
+                (Some(Ruling::Failed), _) => return Self::Failed,
+                (Some(Ruling::Accepted), AuditSubject::Release { request, .. }) => {
+                    upshot = Self::Closed(request.ending)
+                }
+                (Some(Ruling::Rejected), AuditSubject::Release { .. }) => upshot = Self::StaysOpen,
+                (_, AuditSubject::Admission(_)) => {}
+            }
+        }
+        upshot
+    }
+}
+
+impl fmt::Display for Upshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Running => f.write_str("running…"),
+            Self::Continue => f.write_str("continue"),
+            Self::Failed => f.write_str("FAILED"),
+            Self::Unaudited => f.write_str("not audited"),
+            Self::Dropped(state) => state.fmt(f),
+            Self::Proposed(RevisionId { note, revision: 1 }) => write!(f, "note {note}"),
+            Self::Proposed(id) => write!(f, "update {id}"),
+            Self::Closed(ending) => ending.fmt(f),
+            Self::StaysOpen => f.write_str("stays open"),
+        }
+    }
+}
+
+/// How an action went, in a word or two; nothing for an ordinary success.
+pub fn outcome_label(action: &Action) -> String {
+    match (action.outcome, action.exit_code(), &action.report) {
+        (Outcome::Failed, Some(code), _) if code != 0 => format!("✗ exit {code}"),
+        (Outcome::Failed, ..) => "✗ failed".to_owned(),
+        (Outcome::Succeeded, _, Some(_)) => "✓ passed".to_owned(),
+        _ => String::new(),
+    }
+}
+
+/// What a row shows of an action: an edit by its files, and anything else as it was written.
+pub fn subject(action: &Action) -> &str {
+    let is_edit = action.class.kind == crate::rollout::Kind::Edit;
+    if (is_edit || !action.class.is_shell)
+        && !action.class.target.is_empty()
+        && action.class.kind != crate::rollout::Kind::Submit
+    {
+        return &action.class.target;
+    }
+    let input = action.input().trim_start();
+    let after_cd =
+        input.strip_prefix("cd ").and_then(|rest| rest.split_once(" && ")).filter(|(folder, _)| !folder.contains('\n'));
+    let shown = after_cd.map_or(input, |(_, rest)| rest);
+    // A script written and run in one line is about the run.
+    if shown.starts_with("cat ") && shown.contains("<<") && !action.class.target.is_empty() {
+        &action.class.target
+    } else {
+        shown
+    }
+}

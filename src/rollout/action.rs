@@ -1,0 +1,177 @@
+//! A tool call, what it amounts to, and how it went.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
+
+use super::outcome::{self, Outcome};
+use super::{Observation, TestReport, text};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub id: String,
+    pub tool: String,
+    /// As the model wrote them: usually a JSON object.
+    pub arguments: String,
+}
+
+impl Call {
+    pub fn shell(id: impl Into<String>, command: &str) -> Self {
+        let arguments = serde_json::json!({ "command": command }).to_string();
+        Self { id: id.into(), tool: "bash".into(), arguments }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Display, IntoStaticStr, Serialize, Deserialize)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Search,
+    View,
+    Edit,
+    Test,
+    Run,
+    Plan,
+    Delegate,
+    Wait,
+    Submit,
+    #[default]
+    Other,
+}
+
+impl Kind {
+    /// Planning and waiting are not work: they never count towards a streak.
+    pub fn is_work(self) -> bool {
+        !matches!(self, Self::Plan | Self::Wait)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ChangeKind {
+    /// Created, or replaced whole.
+    Write,
+    /// Changed in place.
+    Modify,
+    Delete,
+    /// Put back or put aside by version control.
+    Restore,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    /// `None` where the call does not say which files.
+    pub path: Option<String>,
+    pub kind: ChangeKind,
+}
+
+impl Change {
+    pub(super) fn to(path: impl Into<String>, kind: ChangeKind) -> Self {
+        Self { path: Some(path.into()), kind }
+    }
+
+    pub(super) fn unnamed(kind: ChangeKind) -> Self {
+        Self { path: None, kind }
+    }
+}
+
+/// What the call alone says about an action.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Class {
+    pub kind: Kind,
+    /// The file viewed or edited, the query searched for, or the command run.
+    pub target: String,
+    /// The shell line, or a readable form of another tool's arguments.
+    pub input: String,
+    pub is_shell: bool,
+    /// The files that the call sets out to change.
+    pub changes: Vec<Change>,
+    /// Code may have run after the last of `changes`.
+    pub runs_code: bool,
+    /// It gives time to something else, as `sleep 5; tail build.log` does.
+    pub waits: bool,
+    /// For a test: the runner, then the tests that it was narrowed to.
+    pub selection: Vec<String>,
+    /// The exit code is that of a later command, such as `| tail` or `|| true`.
+    pub(super) exit_is_masked: bool,
+    /// The last command exits 1 to say "none" or "different".
+    pub(super) exit_one_is_an_answer: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Action {
+    pub call: Call,
+    pub class: Class,
+    /// No earlier action had this target.
+    pub is_new: bool,
+    pub result: Option<Observation>,
+    pub outcome: Outcome,
+    /// The test runner's own verdict, where the output holds one.
+    pub report: Option<TestReport>,
+    changes_landed: bool,
+}
+
+impl Action {
+    pub(super) fn new(call: Call, class: Class, is_new: bool) -> Self {
+        let outcome = Outcome::Unknown;
+        Self { call, class, is_new, result: None, outcome, report: None, changes_landed: false }
+    }
+
+    pub(super) fn observe(&mut self, result: Observation) {
+        if matches!(self.class.kind, Kind::Test | Kind::Run) {
+            self.report = TestReport::read(&result.output);
+        }
+        self.outcome = outcome::judge(&self.class, &result, self.report.as_ref());
+        self.changes_landed = outcome::changes_landed(&self.class, &result, self.outcome);
+        self.result = Some(result);
+    }
+
+    pub fn input(&self) -> &str {
+        &self.class.input
+    }
+
+    pub fn output(&self) -> &str {
+        self.result.as_ref().map_or("", |result| &result.output)
+    }
+
+    pub fn exit_code(&self) -> Option<i32> {
+        self.result.as_ref()?.exit_code
+    }
+
+    pub fn failed(&self) -> bool {
+        self.outcome == Outcome::Failed
+    }
+
+    /// The changes that took effect.
+    pub fn changes(&self) -> &[Change] {
+        if self.changes_landed { &self.class.changes } else { &[] }
+    }
+
+    pub fn edited(&self) -> bool {
+        !self.changes().is_empty()
+    }
+
+    /// The line of output that best says why the action failed.
+    pub fn failure_line(&self) -> Option<String> {
+        if !self.failed() {
+            return None;
+        }
+        match &self.report {
+            Some(report) if report.failed => Some(report.line.clone()),
+            _ => outcome::failure_line(self.output()),
+        }
+    }
+
+    /// The same tool with the same input, white space aside.
+    pub fn same_call(&self, other: &Self) -> bool {
+        self.call.tool == other.call.tool && self.input().split_whitespace().eq(other.input().split_whitespace())
+    }
+
+    /// The same exit code and output, timings and addresses aside.
+    pub fn same_result(&self, other: &Self) -> bool {
+        self.result.is_some()
+            && other.result.is_some()
+            && self.exit_code() == other.exit_code()
+            && (self.output() == other.output()
+                || text::without_noise(self.output()) == text::without_noise(other.output()))
+    }
+}

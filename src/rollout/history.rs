@@ -1,0 +1,105 @@
+//! A conversation as fingerprints of its messages: enough to recognise it, with none of its text.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3Default;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    User = 0,
+    Assistant = 1,
+    Tool = 2,
+}
+
+/// A 128-bit hash. Journals hold these, so the way they are computed is part of the format.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Fingerprint(u128);
+
+impl Fingerprint {
+    pub fn of<'a>(parts: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut hasher = Xxh3Default::new();
+        for part in parts {
+            hasher.update(&(part.len() as u64).to_le_bytes());
+            hasher.update(part.as_bytes());
+        }
+        Self(hasher.digest128())
+    }
+
+    /// The two lowest bits of a message's fingerprint are its role.
+    pub fn of_message<'a>(role: Role, parts: impl IntoIterator<Item = &'a str>) -> Self {
+        Self(Self::of(parts).0 & !0b11 | role as u128)
+    }
+
+    pub fn is_from(self, role: Role) -> bool {
+        self.0 & 0b11 == role as u128
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+impl fmt::Debug for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl From<Fingerprint> for String {
+    fn from(fingerprint: Fingerprint) -> Self {
+        fingerprint.to_string()
+    }
+}
+
+impl TryFrom<String> for Fingerprint {
+    type Error = std::num::ParseIntError;
+
+    fn try_from(hex: String) -> Result<Self, Self::Error> {
+        u128::from_str_radix(&hex, 16).map(Self)
+    }
+}
+
+/// A place in a conversation, named by everything that comes before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Anchor {
+    pub after: usize,
+    prefix: Fingerprint,
+}
+
+impl Anchor {
+    pub fn at_end_of(messages: &[Fingerprint]) -> Self {
+        let mut hasher = Xxh3Default::new();
+        messages.iter().for_each(|message| hasher.update(&message.0.to_le_bytes()));
+        Self { after: messages.len(), prefix: Fingerprint(hasher.digest128()) }
+    }
+
+    pub fn is_in(self, messages: &[Fingerprint]) -> bool {
+        messages.get(..self.after).is_some_and(|prefix| Self::at_end_of(prefix) == self)
+    }
+}
+
+/// The agent's latest request, and the reply that it was given. System messages are left out,
+/// because agents rewrite them (with the date, say) in the middle of a conversation.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct History {
+    pub messages: Vec<Fingerprint>,
+    pub reply: Option<Fingerprint>,
+}
+
+impl History {
+    /// How many leading messages `request` has in common with this history.
+    pub fn shared_with(&self, request: &[Fingerprint]) -> usize {
+        self.messages.iter().zip(request).take_while(|(ours, theirs)| ours == theirs).count()
+    }
+}
+
+/// A message to add to a request, after the first `after` messages of its history.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Insertion {
+    pub after: usize,
+    pub text: String,
+}

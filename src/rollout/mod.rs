@@ -1,0 +1,241 @@
+//! What an agent did: the task, its turns, and what each action was.
+//!
+//! A rollout only grows. Turn numbers count from 1 and are never reused, except that a withheld
+//! finish gives its number back to the reply that replaces it.
+
+mod action;
+mod claim;
+mod classify;
+mod harness;
+mod history;
+mod observation;
+mod outcome;
+mod path;
+mod repetition;
+mod shell;
+mod test_report;
+pub mod text;
+mod turn;
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+pub use action::{Action, Call, Change, ChangeKind, Class, Kind};
+pub use classify::Classifier;
+pub use harness::Harness;
+pub use history::{Anchor, Fingerprint, History, Insertion, Role};
+pub use observation::Observation;
+pub use outcome::Outcome;
+pub use path::{is_source, same_file};
+pub use repetition::Repetition;
+pub use test_report::TestReport;
+pub use turn::{Reply, Turn, Usage};
+
+/// One addition to a rollout, as the wire and the importers report it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    /// The agent's own system prompt.
+    System(String),
+    /// The tool schemas offered to the model, as JSON text.
+    Tools(String),
+    /// A message from the person: the task, or a later addition to it.
+    Person(String),
+    Reply(Reply),
+    Result(Observation),
+    /// Text from the harness that answers no call, such as a format error.
+    Feedback(String),
+    /// The newest reply was a finish that the agent never got.
+    Withheld,
+    Break(Break),
+}
+
+/// A point at which the agent's history stopped being a plain extension of itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Break {
+    Compacted,
+    Rewound,
+}
+
+impl Break {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Compacted => "the agent's history was compacted",
+            Self::Rewound => "the agent's history was rewound",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Entry {
+    Person(String),
+    Turn(Turn),
+    Withheld(Turn),
+    Break(Break),
+}
+
+impl Entry {
+    /// The reply held by a turn or a withheld attempt.
+    pub fn attempt(&self) -> Option<&Turn> {
+        match self {
+            Self::Turn(turn) | Self::Withheld(turn) => Some(turn),
+            Self::Person(_) | Self::Break(_) => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Rollout {
+    pub system: String,
+    pub tools: String,
+    entries: Vec<Entry>,
+    /// The index in `entries` of each turn.
+    turns: Vec<usize>,
+    classifier: Classifier,
+    seen_targets: HashSet<String>,
+}
+
+impl Rollout {
+    pub fn apply(&mut self, step: Step) {
+        match step {
+            Step::System(text) => self.system = text,
+            Step::Tools(schemas) => self.tools = schemas,
+            Step::Person(text) => self.entries.push(Entry::Person(text)),
+            Step::Break(kind) => self.entries.push(Entry::Break(kind)),
+            Step::Reply(reply) => self.add_turn(reply),
+            Step::Result(observation) => {
+                if let Some(turn) = self.last_turn_mut() {
+                    turn.observe(observation);
+                }
+            }
+            Step::Feedback(text) => {
+                if let Some(turn) = self.last_turn_mut() {
+                    turn.feedback.push(text);
+                }
+            }
+            Step::Withheld => {
+                if let Some(index) = self.turns.pop()
+                    && let Entry::Turn(turn) = &mut self.entries[index]
+                {
+                    self.entries[index] = Entry::Withheld(std::mem::take(turn));
+                }
+            }
+        }
+    }
+
+    fn add_turn(&mut self, reply: Reply) {
+        let actions = reply
+            .calls
+            .into_iter()
+            .map(|call| {
+                let class = self.classifier.classify(&call);
+                let is_new = self.seen_targets.insert(class.target.clone());
+                Action::new(call, class, is_new)
+            })
+            .collect();
+        let turn = Turn {
+            number: self.turn_count() + 1,
+            text: reply.text,
+            reasoning: reply.reasoning,
+            usage: reply.usage,
+            actions,
+            feedback: Vec::new(),
+        };
+        self.turns.push(self.entries.len());
+        self.entries.push(Entry::Turn(turn));
+    }
+
+    fn last_turn_mut(&mut self) -> Option<&mut Turn> {
+        match &mut self.entries[*self.turns.last()?] {
+            Entry::Turn(turn) => Some(turn),
+            _ => None,
+        }
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn turn_count(&self) -> u32 {
+        self.turns.len() as u32
+    }
+
+    pub fn turn(&self, number: u32) -> Option<&Turn> {
+        self.entries[*self.turns.get(number.checked_sub(1)? as usize)?].attempt()
+    }
+
+    pub fn last_turn(&self) -> Option<&Turn> {
+        self.turn(self.turn_count())
+    }
+
+    /// The turns that follow turn `number`; 0 gives them all.
+    pub fn turns_after(&self, number: u32) -> impl DoubleEndedIterator<Item = &Turn> {
+        let later = self.turns.get(number as usize..).unwrap_or_default();
+        later.iter().filter_map(|&index| self.entries[index].attempt())
+    }
+
+    /// The actions of the turns that follow turn `number`, each with its turn's number.
+    pub fn actions_after(&self, number: u32) -> impl DoubleEndedIterator<Item = (u32, &Action)> {
+        self.turns_after(number).flat_map(|turn| turn.actions.iter().map(|action| (turn.number, action)))
+    }
+
+    /// The person's messages, which together are the task.
+    pub fn task(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().filter_map(|entry| match entry {
+            Entry::Person(text) => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The entry in which `quote` occurs, ignoring white space. Turn 0 is the task, and a turn's
+    /// number also covers the withheld attempts that stood in its place.
+    pub fn locate(&self, turn: u32, quote: &str) -> Option<usize> {
+        let quote = text::without_space(quote);
+        if quote.is_empty() {
+            return None;
+        }
+        let holds = |source: &str| text::without_space(source).contains(&quote);
+        let before = match turn {
+            0 | 1 => 0,
+            _ => *self.turns.get(turn as usize - 2)?,
+        };
+        let end = match turn.checked_sub(1).and_then(|index| self.turns.get(index as usize)) {
+            Some(&index) => index + 1,
+            None => self.entries.len(),
+        };
+        (before..end).find(|&index| match &self.entries[index] {
+            Entry::Person(message) => turn == 0 && holds(message),
+            Entry::Turn(it) | Entry::Withheld(it) => it.number == turn && it.texts().any(holds),
+            Entry::Break(_) => false,
+        })
+    }
+
+    /// Whether the agent has changed a file since the person last spoke.
+    pub fn edited_since_person(&self) -> bool {
+        self.entries
+            .iter()
+            .rev()
+            .take_while(|entry| !matches!(entry, Entry::Person(_)))
+            .filter_map(Entry::attempt)
+            .any(|turn| turn.actions.iter().any(Action::edited))
+    }
+
+    /// Whether `turn` tries to end the work, for an agent run by `harness`.
+    pub fn is_finish(&self, turn: &Turn, harness: Harness) -> bool {
+        if turn.actions.is_empty() {
+            return !turn.text.trim().is_empty() && self.plain_reply_finishes(harness);
+        }
+        turn.actions.iter().any(|action| action.class.kind == Kind::Submit)
+    }
+
+    /// Whether a reply with no action would be a finish attempt now.
+    pub fn plain_reply_finishes(&self, harness: Harness) -> bool {
+        match harness {
+            Harness::MiniSweAgent => false,
+            Harness::FinishTool => true,
+            Harness::Chat => self.edited_since_person(),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! A call's result, taken out of the wrapping that its harness put it in.
+
+use serde::{Deserialize, Serialize};
+
+use super::text::pattern;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Observation {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub call_id: String,
+    pub output: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// The harness itself reported a failure: a time-out, a refused edit.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_error: bool,
+}
+
+pattern!(EXIT_FOOTER, r"\[Command finished with exit code (-?[0-9]+)\]$");
+pattern!(TAGGED_HEAD, r"(?s)^(?:<exception>(.*?)</exception>\s*)?<returncode>(-?[0-9]+)</returncode>");
+
+/// mini-swe-agent's default result since version 2.
+#[derive(Deserialize)]
+struct JsonResult {
+    returncode: i32,
+    output: Option<String>,
+    output_head: Option<String>,
+    output_tail: Option<String>,
+    exception_info: Option<String>,
+}
+
+impl Observation {
+    pub fn read(call_id: String, content: String) -> Self {
+        let unwrapped = Self::from_json(&content).or_else(|| Self::from_tags(&content));
+        Self { call_id, ..unwrapped.unwrap_or_else(|| Self::from_prose(content)) }
+    }
+
+    fn from_json(content: &str) -> Option<Self> {
+        let result: JsonResult = content.starts_with('{').then(|| serde_json::from_str(content).ok())??;
+        let output = match (result.output, result.output_head, result.output_tail) {
+            (Some(output), ..) => output,
+            (None, Some(head), Some(tail)) => join_cut(&head, &tail),
+            _ => return None,
+        };
+        Some(Self::finished(output, result.returncode, result.exception_info.as_deref()))
+    }
+
+    fn from_tags(content: &str) -> Option<Self> {
+        let head = TAGGED_HEAD.captures(content)?;
+        let body = content[head.get(0)?.end()..].trim();
+        let output = match (
+            between(body, "<output_head>", "</output_head>"),
+            between(body, "<output_tail>", "</output_tail>"),
+        ) {
+            (Some(head), Some(tail)) if !body.starts_with("<output>") => join_cut(head, tail),
+            _ => between(body, "<output>", "</output>").unwrap_or(body).to_owned(),
+        };
+        Some(Self::finished(output, head[2].parse().ok()?, head.get(1).map(|found| found.as_str())))
+    }
+
+    fn from_prose(output: String) -> Self {
+        let exit_code = EXIT_FOOTER.captures(output.trim_end()).and_then(|found| found[1].parse().ok());
+        let timed_out = output.starts_with("The last command <command>") && output.contains("timed out");
+        let is_error = timed_out || output.starts_with("[An error occurred during execution.]");
+        Self { output, exit_code, is_error, ..Self::default() }
+    }
+
+    fn finished(mut output: String, exit_code: i32, exception: Option<&str>) -> Self {
+        let exception = exception.filter(|text| !text.is_empty());
+        if let Some(exception) = exception {
+            output = format!("{output}\n{exception}").trim_start().to_owned();
+        }
+        Self { output, exit_code: Some(exit_code), is_error: exception.is_some(), ..Self::default() }
+    }
+}
+
+fn join_cut(head: &str, tail: &str) -> String {
+    format!("{head}\n[… cut by the agent's harness …]\n{tail}")
+}
+
+fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
+    let inside = text.split_once(open)?.1.rsplit_once(close)?.0;
+    Some(inside.strip_prefix('\n').unwrap_or(inside))
+}

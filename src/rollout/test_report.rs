@@ -1,0 +1,59 @@
+//! Reads a test runner's verdict from its output, so that no exit code is needed.
+
+use super::text::{self, pattern};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TestReport {
+    pub failed: bool,
+    /// The line that names the first failing test, or else the summary.
+    pub line: String,
+}
+
+pattern!(
+    FAILED_SUMMARY,
+    r"(?m)^(?:",
+    r"[= ]*(?:[0-9]+ [a-z]+, )*[1-9][0-9]* (?:failed|errors?)(?:, [0-9]+ [a-z]+)* in [0-9]", // pytest
+    r"|FAILED \((?:failures|errors|unexpected successes)=",                                  // unittest
+    r"|test result: FAILED|error: test failed",                                              // cargo
+    r"| *Summary \[.* [1-9][0-9]* failed",                                                   // nextest
+    r"|FAIL\t| *--- FAIL: ",                                                                 // go
+    r"| *(?:Tests|Test Suites|Test Files):? +(?:.* )?[1-9][0-9]* failed",                    // jest, vitest
+    r"| *[1-9][0-9]* failing\r?$|(?:#|ℹ) fail [1-9]",                                        // mocha, node
+    r"|[0-9]+ (?:examples?|tests?), [1-9][0-9]* failures?",                                  // rspec, ExUnit
+    r"|(?:\[[A-Z]+\] )?Tests run: [0-9]+, +Failures: (?:[1-9]|0, Errors: [1-9])",            // JUnit
+    r"|[= ]*tests finished: .*[1-9][0-9]* (?:failed|exceptions)",                            // sympy
+    r"|[0-9]+% tests passed, [1-9][0-9]* tests failed|Failed! +- Failed:|FAILURES!",         // ctest, .NET, PHPUnit
+    r").*",
+);
+pattern!(
+    PASSED_SUMMARY,
+    r"(?m)^(?:",
+    r"[= ]*[1-9][0-9]* passed(?:, [0-9]+ [a-z]+)* in [0-9]",
+    r"|Ran [1-9][0-9]* tests? in .*\s+OK",
+    r"|test result: ok\. [1-9]| *Summary \[.* [1-9][0-9]* passed",
+    r"|ok +\t[^\t\n]+\t[^\[\n]*$",
+    r"| *Tests:? +(?:.* )?[1-9][0-9]* passed",
+    r"| *[1-9][0-9]* passing|(?:#|ℹ) pass [1-9]",
+    r"|[1-9][0-9]* (?:examples?|tests?), 0 failures",
+    r"|(?:\[[A-Z]+\] )?Tests run: [1-9][0-9]*, +Failures: 0",
+    r"|[= ]*tests finished: [1-9][0-9]* passed",
+    r"|100% tests passed|Passed! +- Failed:|OK \([1-9][0-9]* tests?",
+    r").*",
+);
+pattern!(
+    FAILING_TEST,
+    r"(?m)^ *(?:(?:FAILED|ERROR) [^ (]+(?:::|\.py)|(?:FAIL|ERROR): [^ ]+ \(|test [^ ]+ \.\.\. FAILED|--- FAIL: |● |FAIL +[^ ]+ > ).*"
+);
+
+impl TestReport {
+    /// `None` when no runner gave a verdict, which includes a run of no tests.
+    pub fn read(output: &str) -> Option<Self> {
+        let output = text::plain(output);
+        let (failed, found) = match FAILED_SUMMARY.find(&output) {
+            Some(summary) => (true, FAILING_TEST.find(&output).unwrap_or(summary)),
+            None => (false, PASSED_SUMMARY.find_iter(&output).last()?),
+        };
+        let line = found.as_str().trim_matches(|c: char| c == '=' || c.is_whitespace());
+        Some(Self { failed, line: line.to_owned() })
+    }
+}

@@ -1,0 +1,88 @@
+//! One model reply with its actions and their results.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Action, Call, Observation, claim};
+
+/// A model's reply, before its calls are classified.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Call>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+}
+
+/// Tokens of one model call. `input` includes `cached`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+}
+
+impl Usage {
+    pub fn total(self) -> u64 {
+        self.input.saturating_add(self.output)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.cached = self.cached.saturating_add(other.cached);
+        self.output = self.output.saturating_add(other.output);
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Turn {
+    pub number: u32,
+    pub text: String,
+    pub reasoning: String,
+    pub usage: Option<Usage>,
+    pub actions: Vec<Action>,
+    /// What the harness said that answers no call.
+    pub feedback: Vec<String>,
+}
+
+impl Turn {
+    /// Gives a result to the call that it names, or else to the first call still without one.
+    pub(super) fn observe(&mut self, observation: Observation) {
+        let waiting = |action: &Action| action.result.is_none();
+        let named = |action: &Action| waiting(action) && action.call.id == observation.call_id;
+        let index = self.actions.iter().position(named);
+        match index.or_else(|| self.actions.iter().position(waiting)) {
+            Some(index) => self.actions[index].observe(observation),
+            None => self.feedback.push(observation.output),
+        }
+    }
+
+    /// Every piece of text that a quote from this turn can come from.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let actions = self.actions.iter().flat_map(|action| [action.input(), action.output()]);
+        [self.text.as_str(), self.reasoning.as_str()]
+            .into_iter()
+            .chain(actions)
+            .chain(self.feedback.iter().map(String::as_str))
+    }
+
+    /// The sentence in which the agent says that the work is done or that tests pass.
+    pub fn claim(&self) -> Option<&str> {
+        claim::find(&self.text)
+    }
+
+    /// What the agent said in finishing: its words if it had any, else its last call.
+    pub fn parting_words(&self) -> &str {
+        let last_call = self.actions.last().map(Action::input);
+        let prose = self.text.split("```").next().unwrap_or_default().trim();
+        if prose.is_empty() { last_call.unwrap_or(&self.text) } else { prose }
+    }
+}

@@ -1,0 +1,150 @@
+//! Everything that can happen to a session. This is the journal's format: see `docs/journal.md`.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Adherence, AuditSubject, Cause, Content, CriticCall, Delivery, Ending, ReviewOutcome, RevisionId, RevisionState,
+    Trigger, Verdict,
+};
+use crate::rollout::{Fingerprint, Harness, Step};
+use crate::settings::{Gate, Strategy};
+
+/// What is fixed when a session starts.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    pub id: String,
+    /// What the client called it, if anything.
+    pub name: Option<String>,
+    pub origin: Origin,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// `family` is shared by every session that a given request could belong to.
+    Live { family: Fingerprint },
+    /// Nothing can be delivered, so notes are hypothetical.
+    Recording { format: String },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub at: Timestamp,
+    pub event: Event,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// A supervisor took over. Its control socket has this name in the store's `control` folder.
+    Supervised {
+        socket: String,
+    },
+    Agent(Agent),
+    Critic(CriticChoice),
+    Gate {
+        gate: Gate,
+        cause: Cause,
+    },
+    Paused(bool),
+    /// The agent's request: the first `keep` messages of the last one, then `messages`.
+    Requested {
+        keep: usize,
+        messages: Vec<Fingerprint>,
+    },
+    /// The agent was given this reply.
+    Answered(Fingerprint),
+    Rollout(Step),
+    Held(Hold),
+    Unheld(HoldEnd),
+    ReviewStarted {
+        review: u32,
+        triggers: Vec<Trigger>,
+        critic: Strategy,
+    },
+    ReviewEnded {
+        review: u32,
+        outcome: ReviewOutcome,
+    },
+    AuditStarted {
+        audit: u32,
+        review: u32,
+        subject: AuditSubject,
+    },
+    AuditEnded {
+        audit: u32,
+        verdict: Verdict,
+    },
+    Called(CriticCall),
+    Proposed {
+        id: RevisionId,
+        content: Content,
+        review: Option<u32>,
+        cause: Cause,
+    },
+    Moved {
+        id: RevisionId,
+        state: RevisionState,
+        cause: Cause,
+    },
+    Closed {
+        note: u32,
+        ending: Ending,
+        cause: Cause,
+    },
+    Adhered {
+        note: u32,
+        adherence: Adherence,
+        cause: Cause,
+    },
+    /// Written before the request that carries it is sent.
+    Sending(Delivery),
+    /// Whether the model's server accepted the request that carried everything being sent.
+    Sent {
+        accepted: bool,
+    },
+    /// Something that a person should know, and that changes no state.
+    Notice(String),
+    Ended(Cause),
+    Reopened,
+}
+
+impl Event {
+    /// Decisions and deliveries must survive a power cut once they are acknowledged.
+    pub fn needs_sync(&self) -> bool {
+        matches!(self, Self::Moved { .. } | Self::Closed { .. } | Self::Sending(_) | Self::Sent { .. })
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub harness: Harness,
+    pub model: String,
+}
+
+/// The critic in force.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CriticChoice {
+    pub strategy: Strategy,
+    /// Why it is not the critic that the user chose.
+    pub stand_in: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    /// What waits is the model's finish, not the agent's request.
+    pub is_finish: bool,
+    pub until: Timestamp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HoldEnd {
+    Cleared,
+    /// The finish was withheld, and the model asked again with a note.
+    Reasked,
+    TimedOut,
+    /// The agent hung up, or the supervisor stopped.
+    Lost,
+}

@@ -1,0 +1,148 @@
+//! The one fold: how each event changes a session.
+//!
+//! It never fails. An event about something that is missing, as after a damaged line, is ignored.
+
+use super::{
+    Audit, Cause, Content, Event, HoldEnd, Mark, Note, NoteState, Record, Review, Revision, RevisionId, RevisionState,
+    Session,
+};
+use crate::rollout::Step;
+
+impl Session {
+    pub fn apply(&mut self, record: Record) {
+        self.updated = Some(record.at);
+        let turn = self.rollout.turn_count();
+        let entries = self.rollout.entries().len();
+        match record.event {
+            Event::Supervised { socket } => self.socket = Some(socket),
+            Event::Agent(agent) => self.agent = agent,
+            Event::Critic(choice) => self.critic = choice,
+            Event::Gate { gate, .. } => self.gate = gate,
+            Event::Paused(paused) => self.paused = paused,
+            Event::Requested { keep, messages } => {
+                self.history.messages.truncate(keep);
+                self.history.messages.extend(messages);
+                self.history.reply = None;
+                self.agent_gone = false;
+            }
+            Event::Answered(reply) => self.history.reply = Some(reply),
+            Event::Rollout(step) => {
+                if matches!(step, Step::Person(_)) {
+                    self.finishes_withheld = 0;
+                }
+                self.rollout.apply(step);
+            }
+            Event::Held(hold) => self.hold = Some(hold),
+            Event::Unheld(end) => self.end_hold(end),
+            Event::ReviewStarted { review: number, triggers, critic } => {
+                if !triggers.is_empty() {
+                    self.reviews.push(Review {
+                        number,
+                        turn,
+                        entries,
+                        triggers,
+                        critic,
+                        outcome: None,
+                        revision: None,
+                    });
+                }
+            }
+            Event::ReviewEnded { review, outcome } => {
+                if let Some(review) = self.review_mut(review) {
+                    review.outcome = Some(outcome);
+                }
+            }
+            Event::AuditStarted { audit: number, review, subject } => {
+                self.audits.push(Audit { number, review, turn, entries, subject, verdict: None });
+            }
+            Event::AuditEnded { audit: number, verdict } => {
+                if let Some(audit) = self.audits.iter_mut().rfind(|audit| audit.number == number) {
+                    audit.verdict = Some(verdict);
+                }
+            }
+            Event::Called(call) => self.calls.push(call),
+            Event::Proposed { id, content, review, cause } => self.add_revision(id, content, review, cause),
+            Event::Moved { id, state, cause } => self.move_revision(id, Mark { state, cause, turn, entries }),
+            Event::Closed { note, ending, cause } => {
+                if let Some(note) = self.note_mut(note) {
+                    note.closed = Some(Mark { state: ending, cause, turn, entries });
+                }
+                self.open.take_if(|open| *open == note);
+            }
+            Event::Adhered { note, adherence, cause } => {
+                if let Some(note) = self.note_mut(note) {
+                    note.adherence = Some(Mark { state: adherence, cause, turn, entries });
+                }
+            }
+            Event::Sending(delivery) => self.sending.push(delivery),
+            Event::Sent { accepted: true } => self.deliveries.append(&mut self.sending),
+            Event::Sent { accepted: false } => self.sending.clear(),
+            Event::Notice(text) => self.notices.push((turn, text)),
+            Event::Ended(cause) => self.ended = Some(cause),
+            Event::Reopened => self.ended = None,
+        }
+    }
+
+    fn end_hold(&mut self, end: HoldEnd) {
+        self.hold = None;
+        match end {
+            HoldEnd::Cleared => {}
+            HoldEnd::Reasked => self.finishes_withheld += 1,
+            HoldEnd::Lost => self.agent_gone = true,
+            HoldEnd::TimedOut => {
+                if let Some(revision) = self.waiting.and_then(|id| self.revision_mut(id)) {
+                    revision.waited_out = true;
+                }
+            }
+        }
+    }
+
+    fn add_revision(&mut self, id: RevisionId, content: Content, review: Option<u32>, cause: Cause) {
+        let (turn, entries) = (self.rollout.turn_count(), self.rollout.entries().len());
+        let revision = Revision {
+            id,
+            content,
+            is_update: self.open == Some(id.note),
+            review,
+            waited_out: false,
+            proposed: Mark { state: RevisionState::Proposed, cause, turn, entries },
+            later: Vec::new(),
+        };
+        match self.note_mut(id.note) {
+            Some(note) => note.revisions.push(revision),
+            None => self.notes.push(Note { number: id.note, revisions: vec![revision], closed: None, adherence: None }),
+        }
+        if let Some(review) = review.and_then(|number| self.review_mut(number)) {
+            review.revision = Some(id);
+        }
+    }
+
+    fn move_revision(&mut self, id: RevisionId, mark: Mark<RevisionState>) {
+        let state = mark.state;
+        let Some(revision) = self.revision_mut(id) else { return };
+        revision.later.push(mark);
+        if state.is_waiting() {
+            self.waiting = Some(id);
+        } else {
+            self.waiting.take_if(|waiting| *waiting == id);
+        }
+        if state == RevisionState::Delivered
+            && let Some(note) = self.note_mut(id.note).filter(|note| note.state() == NoteState::Open)
+        {
+            note.adherence = None;
+            self.open = Some(id.note);
+        }
+    }
+
+    fn note_mut(&mut self, number: u32) -> Option<&mut Note> {
+        self.notes.iter_mut().rfind(|note| note.number == number)
+    }
+
+    fn revision_mut(&mut self, id: RevisionId) -> Option<&mut Revision> {
+        self.note_mut(id.note)?.revisions.iter_mut().find(|revision| revision.id == id)
+    }
+
+    fn review_mut(&mut self, number: u32) -> Option<&mut Review> {
+        self.reviews.iter_mut().rfind(|review| review.number == number)
+    }
+}

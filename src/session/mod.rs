@@ -1,0 +1,179 @@
+//! A session as a fold of its events. Live, replayed and imported sessions all come through here.
+
+mod call;
+mod decision;
+mod event;
+mod fold;
+mod message;
+mod note;
+mod operator;
+mod review;
+
+use jiff::Timestamp;
+
+pub use call::{CallLog, CriticCall, Part, Purpose, Speaker};
+pub use decision::{Decision, Receipt, Refusal};
+pub use event::{Agent, CriticChoice, Event, Header, Hold, HoldEnd, Origin, Record};
+pub use message::{Carries, Delivery};
+pub use note::{
+    Actor, Adherence, Cause, Content, Ending, Evidence, Mark, Note, NoteState, Revision, RevisionId, RevisionState,
+    Rule,
+};
+pub use operator::{Contract, Operator};
+pub use review::{
+    Answer, Audit, AuditSubject, CloseRequest, Findings, Proposal, Question, Review, ReviewOutcome, Ruling, Trigger,
+    TriggerKind, Verdict,
+};
+
+use crate::rollout::text::{self, pattern};
+use crate::rollout::{Fingerprint, History, Insertion, Rollout, same_file};
+use crate::settings::{Gate, Strategy};
+
+// What harnesses put in front of a task, and which would make every title the same.
+pattern!(TASK_PREAMBLE, r"^(?:\s*(?:<[a-z_]+>|Consider the following PR description:|Please solve this issue:))*");
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Session {
+    pub header: Header,
+    pub agent: Agent,
+    pub critic: CriticChoice,
+    pub gate: Gate,
+    pub paused: bool,
+    pub rollout: Rollout,
+    pub history: History,
+    pub reviews: Vec<Review>,
+    pub audits: Vec<Audit>,
+    pub notes: Vec<Note>,
+    pub calls: CallLog,
+    /// Messages that the model's server has accepted.
+    pub deliveries: Vec<Delivery>,
+    /// Messages in a request that it has not yet answered.
+    pub sending: Vec<Delivery>,
+    pub hold: Option<Hold>,
+    /// The agent hung up on a held request, and has not been back.
+    pub agent_gone: bool,
+    /// Since the person last spoke.
+    pub finishes_withheld: u32,
+    /// Each with its turn.
+    pub notices: Vec<(u32, String)>,
+    pub socket: Option<String>,
+    pub updated: Option<Timestamp>,
+    pub ended: Option<Cause>,
+    open: Option<u32>,
+    waiting: Option<RevisionId>,
+}
+
+impl Session {
+    pub fn new(header: Header) -> Self {
+        Self {
+            header,
+            agent: Agent::default(),
+            critic: CriticChoice { strategy: Strategy::Off, stand_in: None },
+            gate: Gate::default(),
+            paused: false,
+            rollout: Rollout::default(),
+            history: History::default(),
+            reviews: Vec::new(),
+            audits: Vec::new(),
+            notes: Vec::new(),
+            calls: CallLog::default(),
+            deliveries: Vec::new(),
+            sending: Vec::new(),
+            hold: None,
+            agent_gone: false,
+            finishes_withheld: 0,
+            notices: Vec::new(),
+            socket: None,
+            updated: None,
+            ended: None,
+            open: None,
+            waiting: None,
+        }
+    }
+
+    /// Without the rollout and the critic's calls, which are most of its size.
+    pub fn without_bulk(self) -> Self {
+        Self { rollout: Rollout::default(), calls: CallLog::default(), ..self }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.header.id
+    }
+
+    /// The first line of the task proper.
+    pub fn task_line(&self) -> &str {
+        let task = self.rollout.task().next().unwrap_or_default();
+        let task = &task[TASK_PREAMBLE.find(task).map_or(0, |found| found.end())..];
+        task.trim_start().lines().next().unwrap_or(self.id())
+    }
+
+    pub fn title(&self) -> String {
+        text::one_line(self.header.name.as_deref().unwrap_or_else(|| self.task_line()), 100)
+    }
+
+    pub fn is_recording(&self) -> bool {
+        matches!(self.header.origin, Origin::Recording { .. })
+    }
+
+    pub fn note(&self, number: u32) -> Option<&Note> {
+        self.notes.iter().rfind(|note| note.number == number)
+    }
+
+    pub fn revision(&self, id: RevisionId) -> Option<&Revision> {
+        self.note(id.note)?.revisions.iter().find(|revision| revision.id == id)
+    }
+
+    pub fn revisions(&self) -> impl DoubleEndedIterator<Item = &Revision> {
+        self.notes.iter().flat_map(|note| &note.revisions)
+    }
+
+    pub fn review(&self, number: u32) -> Option<&Review> {
+        self.reviews.iter().rfind(|review| review.number == number)
+    }
+
+    pub fn open_note(&self) -> Option<&Note> {
+        self.note(self.open?)
+    }
+
+    /// The one revision that is pending or approved.
+    pub fn waiting(&self) -> Option<&Revision> {
+        self.revision(self.waiting?)
+    }
+
+    /// The revision that waits for a person.
+    pub fn pending(&self) -> Option<&Revision> {
+        self.waiting().filter(|revision| revision.state() == RevisionState::Pending)
+    }
+
+    pub fn is_sending(&self, id: RevisionId) -> bool {
+        self.sending.iter().any(|delivery| delivery.carries == Carries::Revision(id))
+    }
+
+    /// The accepted deliveries whose places exist in a request made of `messages`.
+    pub fn deliveries_in(&self, messages: &[Fingerprint]) -> impl Iterator<Item = &Delivery> {
+        self.deliveries.iter().filter(|delivery| delivery.anchor.is_some_and(|anchor| anchor.is_in(messages)))
+    }
+
+    /// What any request made of `messages` must carry, so that the model's past stays as it was.
+    pub fn standing_insertions(&self, messages: &[Fingerprint]) -> Vec<Insertion> {
+        self.deliveries_in(messages).filter_map(Delivery::insertion).collect()
+    }
+
+    /// The files that `revision` cites and that have been changed since it was written.
+    pub fn cited_files_changed(&self, revision: &Revision) -> Vec<&str> {
+        let content = &revision.content;
+        let cited_turns = content.evidence.iter().filter_map(|evidence| self.rollout.turn(evidence.turn));
+        let targets: Vec<&str> =
+            cited_turns.flat_map(|turn| &turn.actions).flat_map(|action| action.class.target.split(' ')).collect();
+        let is_cited = |path: &&str| {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            [&content.diagnosis, &content.guidance, &content.criterion].iter().any(|text| text.contains(name))
+                || targets.iter().any(|target| same_file(target, path))
+        };
+        let changes = self.rollout.actions_after(revision.turn()).flat_map(|(_, action)| action.changes());
+        let mut files: Vec<&str> = changes.filter_map(|change| change.path.as_deref()).filter(is_cited).collect();
+        files.sort_unstable();
+        files.dedup();
+        files
+    }
+}

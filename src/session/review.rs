@@ -1,0 +1,165 @@
+//! Reviews and audits: why they ran, what was asked, and what came of it.
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::{Content, Ending, Evidence, RevisionId};
+use crate::settings::Strategy;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TriggerKind {
+    Periodic,
+    Idle,
+    Repeat,
+    Error,
+    Claim,
+    Submission,
+    Manual,
+}
+
+impl TriggerKind {
+    /// These ignore the schedule, and run even while a note waits at the gate.
+    pub fn is_urgent(self) -> bool {
+        matches!(self, Self::Submission | Self::Manual)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trigger {
+    pub kind: TriggerKind,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Review {
+    pub number: u32,
+    /// The last turn that it saw.
+    pub turn: u32,
+    /// How many of the rollout's entries it saw.
+    pub entries: usize,
+    /// Never empty; the weightiest comes first.
+    pub triggers: Vec<Trigger>,
+    pub critic: Strategy,
+    /// `None` while it runs.
+    pub outcome: Option<ReviewOutcome>,
+    pub revision: Option<RevisionId>,
+}
+
+impl Review {
+    pub fn was_for(&self, kind: TriggerKind) -> bool {
+        self.triggers.iter().any(|trigger| trigger.kind == kind)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReviewOutcome {
+    /// With neither a proposal nor a request to close, this is `continue`.
+    Done {
+        remark: String,
+        proposes: bool,
+        closes: Option<Ending>,
+    },
+    Failed(String),
+}
+
+/// What a critic found in one review.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Findings {
+    /// For the person, never for the agent.
+    pub remark: String,
+    pub close: Option<CloseRequest>,
+    pub proposal: Option<Proposal>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CloseRequest {
+    pub ending: Ending,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Proposal {
+    pub content: Content,
+    /// It is new guidance for the open note, whose criterion then replaces its own.
+    pub updates_open_note: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AuditSubject {
+    Admission(RevisionId),
+    Release { note: u32, request: CloseRequest },
+}
+
+impl AuditSubject {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Admission(_) => "admission",
+            Self::Release { .. } => "release",
+        }
+    }
+
+    pub fn note(&self) -> u32 {
+        match self {
+            Self::Admission(id) => id.note,
+            Self::Release { note, .. } => *note,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Ruling {
+    Accepted,
+    Rejected,
+    /// The audit gave no answer. Nothing is delivered and nothing closes.
+    Failed,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub ruling: Ruling,
+    pub reason: String,
+}
+
+impl Ruling {
+    pub fn because(self, reason: impl Into<String>) -> Verdict {
+        Verdict { ruling: self, reason: reason.into() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Audit {
+    pub number: u32,
+    pub review: u32,
+    pub turn: u32,
+    pub entries: usize,
+    pub subject: AuditSubject,
+    /// `None` while it runs.
+    pub verdict: Option<Verdict>,
+}
+
+/// What the engine asks of a critic.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Question {
+    /// `misquotes` is empty unless this is the one second chance to get the evidence right.
+    Review {
+        review: u32,
+        misquotes: Vec<Evidence>,
+    },
+    Audit {
+        audit: u32,
+        subject: AuditSubject,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Answer {
+    Findings(Box<Findings>),
+    Verdict(Verdict),
+    Failed(String),
+}

@@ -1,0 +1,200 @@
+//! Builds the settings from defaults, the user's file, a preset and flags, in that order.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use etcetera::BaseStrategy;
+use serde::Deserialize;
+use serde_json::Value as Json;
+use toml::{Table, Value};
+
+use super::Settings;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Preset {
+    /// The published method: no gate, trailing placement, strict streaks, every review before forwarding
+    Paper,
+}
+
+const PAPER: &str = r#"
+gate = "auto"
+delivery.placement = "trailing"
+schedule.strict_streaks = true
+schedule.beside = false
+"#;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{origin}: {problem}")]
+pub struct SettingsError {
+    origin: String,
+    problem: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Layers {
+    /// Unset, the file in the user's configuration folder is read if it exists.
+    pub file: Option<PathBuf>,
+    pub preset: Option<Preset>,
+    /// Dotted keys, with values from flags that are already typed.
+    pub flags: Vec<(&'static str, String)>,
+    /// `KEY=VALUE` pairs from `--set`.
+    pub assignments: Vec<String>,
+}
+
+pub fn config_dir() -> Option<PathBuf> {
+    Some(etcetera::choose_base_strategy().ok()?.config_dir().join("aside"))
+}
+
+pub fn data_dir() -> Option<PathBuf> {
+    Some(etcetera::choose_base_strategy().ok()?.data_dir().join("aside"))
+}
+
+impl Layers {
+    pub fn load(&self) -> Result<Settings, SettingsError> {
+        let mut merged = Merged::default();
+        let usual = || config_dir().map(|dir| dir.join("config.toml")).filter(|path| path.exists());
+        if let Some(path) = self.file.clone().or_else(usual) {
+            merged.add_file(&path)?;
+        }
+        if self.preset == Some(Preset::Paper) {
+            merged.add_text("--preset paper", PAPER)?;
+        }
+        for (key, value) in &self.flags {
+            merged.set("the command line", key, Value::String(value.clone()))?;
+        }
+        for assignment in &self.assignments {
+            merged.assign(assignment)?;
+        }
+        Ok(merged.settings)
+    }
+}
+
+/// Takes one key at a time, so that an error can name the key and where it came from.
+#[derive(Default)]
+struct Merged {
+    table: Table,
+    settings: Settings,
+}
+
+fn error(origin: impl ToString, problem: impl ToString) -> SettingsError {
+    let problem = problem.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+    SettingsError { origin: origin.to_string(), problem }
+}
+
+impl Merged {
+    fn add_file(&mut self, path: &Path) -> Result<(), SettingsError> {
+        let text = std::fs::read_to_string(path).map_err(|cause| {
+            error(path.display(), format!("cannot read the settings file: {cause}; give a TOML file with --config"))
+        })?;
+        let before = self.settings.clone();
+        self.add_text(&path.display().to_string(), &text)?;
+        // A relative path must not depend on the working directory, which the agent can write.
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let after = self.settings.clone();
+        for (key, old, new) in [
+            ("critic.prompts", before.critic.prompts, after.critic.prompts),
+            ("critic.task_contract", before.critic.task_contract, after.critic.task_contract),
+            ("console.theme", before.console.theme, after.console.theme),
+        ] {
+            if let Some(relative) = new.filter(|new| Some(new) != old.as_ref()) {
+                self.set("the settings file", key, folder.join(relative).display().to_string().into())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_text(&mut self, origin: &str, text: &str) -> Result<(), SettingsError> {
+        let table: Table = text.parse().map_err(|cause: toml::de::Error| {
+            let line = cause.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+            error(format!("{origin}, line {line}"), format!("{}; the file must be TOML", cause.message()))
+        })?;
+        for (name, value) in table {
+            match value {
+                Value::Table(inner) => {
+                    inner.into_iter().try_for_each(|(key, value)| self.set(origin, &format!("{name}.{key}"), value))?;
+                }
+                value => self.set(origin, &name, value)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn assign(&mut self, assignment: &str) -> Result<(), SettingsError> {
+        let origin = format!("--set {assignment}");
+        let (key, text) = assignment
+            .split_once('=')
+            .ok_or_else(|| error(&origin, "write it as KEY=VALUE, such as schedule.interval=10"))?;
+        let value = text.trim().parse().unwrap_or_else(|_| Value::String(text.trim().to_owned()));
+        self.set(&origin, key.trim(), value)
+    }
+
+    fn set(&mut self, origin: &str, key: &str, value: Value) -> Result<(), SettingsError> {
+        let known = Settings::keys();
+        if !known.iter().any(|name| key == name || key.starts_with("critic.request.")) {
+            let closeness = |name: &&String| {
+                let last = name.rsplit('.').next().unwrap_or(name);
+                (strsim::jaro_winkler(key, name).max(strsim::normalized_levenshtein(key, last)) * 1e6) as u32
+            };
+            let nearest = known.iter().rev().max_by_key(closeness).map_or("", String::as_str);
+            return Err(error(origin, format!("there is no setting `{key}`; did you mean `{nearest}`?")));
+        }
+        insert(&mut self.table, key, value);
+        let refuse = |problem: &str| error(origin, format!("`{key}` has a bad value: {problem}"));
+        self.settings = Settings::deserialize(self.table.clone()).map_err(|cause| {
+            refuse(
+                &cause
+                    .message()
+                    .replace("u32", "a whole number")
+                    .replace("u64", "a whole number")
+                    .replace("f64", "a number"),
+            )
+        })?;
+        self.settings.check().map_err(refuse)
+    }
+}
+
+fn insert(table: &mut Table, key: &str, value: Value) {
+    let Some((name, rest)) = key.split_once('.') else {
+        table.insert(key.to_owned(), value);
+        return;
+    };
+    let mut inner = match table.remove(name) {
+        Some(Value::Table(inner)) => inner,
+        _ => Table::new(),
+    };
+    insert(&mut inner, rest, value);
+    table.insert(name.to_owned(), inner.into());
+}
+
+impl Settings {
+    /// Every dotted key.
+    pub fn keys() -> Vec<String> {
+        // JSON, because TOML has no way to list a key that is unset.
+        let Ok(Json::Object(tables)) = serde_json::to_value(Self::default()) else { return Vec::new() };
+        let keys_of = |(name, value): (String, Json)| match value {
+            Json::Object(fields) => fields.keys().map(|field| format!("{name}.{field}")).collect(),
+            _ => vec![name],
+        };
+        tables.into_iter().flat_map(keys_of).collect()
+    }
+
+    fn check(&self) -> Result<(), &'static str> {
+        let is_share = |value: f64| (0.0..=1.0).contains(&value);
+        let is_variable = |name: &Option<String>| {
+            name.as_ref().is_none_or(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+        };
+        if !is_share(self.schedule.idle_novelty) || !is_share(self.notes.readiness_novelty) {
+            Err("it must be between 0 and 1")
+        } else if [self.critic.attempts, self.critic.timeout.0, self.session.idle.0, self.notes.expire_turns]
+            .contains(&0)
+        {
+            Err("it must be at least 1")
+        } else if self.critic.rollout_tokens < 500 {
+            Err("it must be at least 500")
+        } else if ![&self.critic.key_env, &self.auditor.key_env, &self.proxy.token_env].into_iter().all(is_variable) {
+            Err("give the name of an environment variable, not the secret itself")
+        } else {
+            Ok(())
+        }
+    }
+}

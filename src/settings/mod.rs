@@ -1,0 +1,170 @@
+//! Every setting, typed, with its default. `docs/settings.md` describes them for users.
+
+mod layers;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+pub use layers::{Layers, Preset, SettingsError, config_dir, data_dir};
+
+/// The person's say between admission and delivery.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Display, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Gate {
+    /// Hold the agent until a person decides or the countdown ends
+    #[default]
+    Ask,
+    /// Never hold; a note goes out with the first request after its approval
+    Queue,
+    /// Approve every admitted note at once
+    Auto,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Display, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Strategy {
+    /// A model reviews, and audits what it proposes
+    #[default]
+    Opera,
+    /// No model: only what the rollout proves
+    Rules,
+    /// Record only
+    Off,
+}
+
+impl Strategy {
+    pub fn needs_model(self) -> bool {
+        self == Self::Opera
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Placement {
+    /// A delivery stays where it was first put.
+    #[default]
+    Anchored,
+    /// One message, always last, gone when the note closes.
+    Trailing,
+}
+
+/// A length of time, written in seconds. 32 bits keep every deadline within the calendar.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seconds(pub u32);
+
+impl Seconds {
+    pub fn get(self) -> Duration {
+        Duration::from_secs(self.0.into())
+    }
+}
+
+/// Declares a table of settings with each default beside its field.
+macro_rules! table {
+    ($name:ident { $($(#[$doc:meta])* $field:ident: $type:ty = $default:expr),* $(,)? }) => {
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct $name {
+            $($(#[$doc])* pub $field: $type,)*
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($field: $default,)* }
+            }
+        }
+    };
+}
+
+table!(Settings {
+    gate: Gate = Gate::Ask,
+    critic: Critic = Critic::default(),
+    auditor: Auditor = Auditor::default(),
+    schedule: Schedule = Schedule::default(),
+    notes: Notes = Notes::default(),
+    hold: Hold = Hold::default(),
+    finish: Finish = Finish::default(),
+    delivery: Delivery = Delivery::default(),
+    session: SessionLife = SessionLife::default(),
+    proxy: Proxy = Proxy::default(),
+    console: Console = Console::default(),
+});
+
+table!(Critic {
+    strategy: Strategy = Strategy::Opera,
+    /// Unset, the agent's own endpoint, model and key are used.
+    url: Option<String> = None,
+    model: Option<String> = None,
+    /// The name of the variable that holds the key, never the key.
+    key_env: Option<String> = None,
+    /// For one review or audit, retries included.
+    timeout: Seconds = Seconds(120),
+    attempts: u32 = 3,
+    /// Tokens a session, after which `rules` takes over.
+    budget: u64 = 2_000_000,
+    /// The most of a rollout that one call may quote.
+    rollout_tokens: u32 = 80_000,
+    /// A folder of templates that replace the built-in ones of the same name.
+    prompts: Option<PathBuf> = None,
+    /// A text file that says what counts as done in this team's tasks.
+    task_contract: Option<PathBuf> = None,
+    /// Further fields for each request body, such as `temperature`.
+    request: toml::Table = toml::Table::new(),
+});
+
+table!(Auditor {
+    url: Option<String> = None,
+    model: Option<String> = None,
+    key_env: Option<String> = None,
+});
+
+table!(Schedule {
+    first_turn: u32 = 3,
+    gap: u32 = 2,
+    /// 0 turns this trigger off, and likewise for the next three.
+    interval: u32 = 5,
+    errors: u32 = 3,
+    repeats: u32 = 3,
+    idle_actions: u32 = 6,
+    idle_novelty: f64 = 0.5,
+    claims: bool = true,
+    /// Count every non-zero exit as an error, and only unbroken runs as repeats.
+    strict_streaks: bool = false,
+    /// Run a model's periodic review beside the agent's own call instead of before it.
+    beside: bool = true,
+});
+
+table!(Notes {
+    duplicate_turns: u32 = 6,
+    /// Above this share of new targets, a push to start editing is filtered.
+    readiness_novelty: f64 = 0.5,
+    expire_turns: u32 = 10,
+});
+
+table!(Hold {
+    /// For one request: reviews, audits, the gate and re-asks together.
+    budget: Seconds = Seconds(270),
+    /// How long a held request hears nothing, so that a real error keeps its status.
+    silence: Seconds = Seconds(240),
+});
+
+table!(Finish { hold: bool = true, max_holds: u32 = 3 });
+
+table!(Delivery { placement: Placement = Placement::Anchored });
+
+table!(SessionLife { idle: Seconds = Seconds(30 * 60) });
+
+table!(Proxy {
+    /// The variable that holds the token which clients must send. Needed beyond loopback.
+    token_env: Option<String> = None,
+});
+
+table!(Console {
+    /// A theme file to lay over the default one.
+    theme: Option<PathBuf> = None,
+});

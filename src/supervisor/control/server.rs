@@ -1,0 +1,92 @@
+//! The supervisor's end of the control socket.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::task::AbortHandle;
+
+use super::{Command, ControlError, MAX_MESSAGE_BYTES, Verdict, client, socket_names, with_short_path};
+use crate::engine::Input;
+use crate::supervisor::Supervisor;
+
+/// Stops listening, and removes the socket, when dropped.
+pub struct Listener {
+    path: PathBuf,
+    task: AbortHandle,
+}
+
+impl Listener {
+    pub(in crate::supervisor) fn start(supervisor: &Arc<Supervisor>) -> Result<Self, ControlError> {
+        let folder = supervisor.store.control_dir();
+        remove_stale_sockets(&folder);
+        let path = folder.join(&supervisor.socket);
+        let socket =
+            bind(&folder, &supervisor.socket).map_err(|cause| ControlError::Listen { path: path.clone(), cause })?;
+        let task = tokio::spawn(accept(socket, Arc::clone(supervisor))).abort_handle();
+        Ok(Self { path, task })
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.task.abort();
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+fn remove_stale_sockets(folder: &Path) {
+    for name in socket_names(folder) {
+        if client::connect(folder, &name).is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused) {
+            let _ = fs::remove_file(folder.join(name));
+        }
+    }
+}
+
+/// The socket gets its name only once it is private and listening, so a refusal always means stale.
+fn bind(folder: &Path, name: &str) -> io::Result<UnixListener> {
+    let draft = format!("{name}~");
+    let socket = with_short_path(folder, &draft, |path| UnixListener::bind(path))?;
+    fs::set_permissions(folder.join(&draft), Permissions::from_mode(0o600))?;
+    fs::rename(folder.join(&draft), folder.join(name))?;
+    Ok(socket)
+}
+
+async fn accept(socket: UnixListener, supervisor: Arc<Supervisor>) {
+    loop {
+        match socket.accept().await {
+            Ok((stream, _)) => drop(tokio::spawn(serve(stream, Arc::clone(&supervisor)))),
+            // Out of file descriptors, most likely; some will be back.
+            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+        }
+    }
+}
+
+async fn serve(mut stream: UnixStream, supervisor: Arc<Supervisor>) -> io::Result<()> {
+    let (reading, mut writing) = stream.split();
+    let mut reading = BufReader::new(reading.take(MAX_MESSAGE_BYTES));
+    let mut line = String::new();
+    reading.read_line(&mut line).await?;
+    match serde_json::from_str(&line)? {
+        Command::Decide { session, decision } => {
+            let live = supervisor.sessions().into_iter().find(|live| live.id == session);
+            let verdict: Verdict = live.and_then(|live| live.handle(Input::Decide(decision)));
+            writing.write_all(&[serde_json::to_vec(&verdict)?, b"\n".to_vec()].concat()).await
+        }
+        Command::Attach { only } => {
+            let console = supervisor.next_number();
+            supervisor.set_console(console, Some(only));
+            // Tells the console that it is attached. However it then goes away, the read ends.
+            if writing.write_all(b"\n").await.is_ok() {
+                let _ = reading.read_line(&mut line).await;
+            }
+            supervisor.set_console(console, None);
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Runs engines: live on tokio, with a journal and a control socket, or over a recording.
+//!
+//! Locks are taken in one order: the table of families, then a family, then a session.
+
+pub mod control;
+mod exchange;
+mod family;
+mod live;
+mod replay;
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use exchange::{Arrival, Exchange, Identity, Order};
+pub use replay::replay;
+
+use crate::critic::Critics;
+use crate::engine::Input;
+use crate::journal::Store;
+use crate::rollout::Fingerprint;
+use crate::session::{Event, Session};
+use crate::settings::Settings;
+use family::Family;
+use live::Live;
+
+/// Hears of everything that happens, for a log or a story.
+pub trait Witness: Send + Sync {
+    /// The event has been journalled, and the session already reflects it.
+    fn event(&self, session: &Session, event: &Event);
+    /// A fault outside any journal, in one line with its remedy.
+    fn trouble(&self, line: &str);
+}
+
+pub struct Supervisor {
+    store: Store,
+    settings: Arc<Settings>,
+    critics: Critics,
+    witness: Arc<dyn Witness>,
+    /// The name of the control socket.
+    socket: String,
+    families: Mutex<HashMap<Fingerprint, Arc<Mutex<Family>>>>,
+    /// The sessions that each attached console shows; none listed means all.
+    consoles: Mutex<HashMap<u64, Vec<String>>>,
+    last_number: AtomicU64,
+}
+
+/// A panic in one request must not take every other session with it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Supervisor {
+    /// Decisions are taken for as long as the returned listener is kept.
+    pub fn start(
+        store: Store,
+        settings: Settings,
+        critics: Critics,
+        witness: Arc<dyn Witness>,
+    ) -> Result<(Arc<Self>, control::Listener), control::ControlError> {
+        store.create()?;
+        let supervisor = Arc::new(Self {
+            store,
+            settings: Arc::new(settings),
+            critics,
+            witness,
+            socket: format!("{}-{:04x}.sock", std::process::id(), fastrand::u16(..)),
+            families: Mutex::default(),
+            consoles: Mutex::default(),
+            last_number: AtomicU64::new(0),
+        });
+        let listener = control::Listener::start(&supervisor)?;
+        Ok((supervisor, listener))
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn trouble(&self, line: &str) {
+        self.witness.trouble(line);
+    }
+
+    fn next_number(&self) -> u64 {
+        self.last_number.fetch_add(1, Ordering::Relaxed)
+    }
+
+    fn sessions(&self) -> Vec<Arc<Live>> {
+        let families: Vec<_> = lock(&self.families).values().cloned().collect();
+        families.iter().flat_map(|family| lock(family).running.clone()).collect()
+    }
+
+    pub fn has_console(&self) -> bool {
+        !lock(&self.consoles).is_empty()
+    }
+
+    fn is_watched(&self, session: &str) -> bool {
+        lock(&self.consoles).values().any(|only| only.is_empty() || only.iter().any(|id| id == session))
+    }
+
+    /// Attaches a console, or with `None` detaches it.
+    fn set_console(&self, console: u64, only: Option<Vec<String>>) {
+        match only {
+            Some(only) => lock(&self.consoles).insert(console, only),
+            None => lock(&self.consoles).remove(&console),
+        };
+        for live in self.sessions() {
+            // Asked under the session's lock, so that two consoles cannot leave a stale answer.
+            let mut state = lock(&live.state);
+            live.feed(&mut state, Input::Console { attached: self.is_watched(&live.id) });
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! JSON as agents really write it.
+
+use std::borrow::Cow;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+
+use crate::rollout::text::pattern;
+
+// Escaped backslashes and whole pairs are matched too, so that they are stepped over.
+pattern!(SURROGATE, r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})");
+
+/// Parses `json`, reading half an emoji as U+FFFD. JavaScript leaves one wherever it cuts a string.
+pub fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
+    serde_json::from_str(json).or_else(|error| {
+        let mend = |found: &regex::Captures<'_>| {
+            if found.get(1).is_some() { r"\ufffd".to_owned() } else { found[0].to_owned() }
+        };
+        match SURROGATE.replace_all(json, mend) {
+            Cow::Owned(mended) => serde_json::from_str(&mended),
+            Cow::Borrowed(_) => Err(error),
+        }
+    })
+}
+
+/// For `deserialize_with`: APIs write `null` where they mean "empty".
+pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(from)?.unwrap_or_default())
+}
+
+/// A text field, which may be a string, null or a list of parts. Parts that are not text leave
+/// their type in brackets.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Text(pub String);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        serde_json::Value::deserialize(from).map(|value| Self(flatten(value)))
+    }
+}
+
+fn flatten(value: serde_json::Value) -> String {
+    use serde_json::Value;
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text,
+        Value::Array(parts) => parts.into_iter().map(flatten).collect::<Vec<_>>().join("\n"),
+        Value::Object(mut part) => match (part.remove("text"), part.get("type").and_then(Value::as_str)) {
+            (Some(text), _) => flatten(text),
+            (None, Some(kind)) => format!("[{kind}]"),
+            (None, None) => Value::Object(part).to_string(),
+        },
+        other => other.to_string(),
+    }
+}

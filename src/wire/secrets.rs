@@ -1,0 +1,66 @@
+//! The credentials that Aside has been shown, kept only so as to keep them out of what it stores.
+//!
+//! An agent that runs `env` prints its own key, and servers echo a bad key in their errors.
+
+use reqwest::Url;
+use reqwest::header::HeaderMap;
+
+use crate::rollout::{Reply, Step};
+
+const MASK: &str = "[key removed]";
+
+#[derive(Clone, Default)]
+pub struct Secrets(Vec<String>);
+
+impl Secrets {
+    /// Whether a header or query parameter of this name carries a credential.
+    pub fn is_credential(name: &str) -> bool {
+        matches!(name, "authorization" | "key")
+            || ["api-key", "api_key", "-token", "_token", "secret"].iter().any(|end| name.ends_with(end))
+    }
+
+    pub fn add(&mut self, secret: &str) {
+        // A placeholder such as `dummy` is an ordinary word, and masking it would garble code.
+        let is_word = secret.len() < 8 || (secret.len() < 20 && secret.bytes().all(|byte| byte.is_ascii_alphabetic()));
+        if !is_word && !self.0.iter().any(|known| known == secret) {
+            self.0.push(secret.to_owned());
+        }
+    }
+
+    pub fn add_headers(&mut self, headers: &HeaderMap) {
+        for (_, value) in headers.iter().filter(|(name, _)| Self::is_credential(name.as_str())) {
+            self.add(value.to_str().unwrap_or_default().rsplit(' ').next().unwrap_or_default());
+        }
+    }
+
+    pub fn add_url(&mut self, url: &Url) {
+        self.add(url.password().unwrap_or_default());
+        url.query_pairs().filter(|(name, _)| Self::is_credential(name)).for_each(|(_, value)| self.add(&value));
+    }
+
+    pub fn add_all(&mut self, other: &Self) {
+        other.0.iter().for_each(|secret| self.add(secret));
+    }
+
+    pub fn mask(&self, text: &mut String) {
+        for secret in &self.0 {
+            if memchr::memmem::find(text.as_bytes(), secret.as_bytes()).is_some() {
+                *text = text.replace(secret, MASK);
+            }
+        }
+    }
+
+    pub fn mask_reply(&self, reply: &mut Reply) {
+        let arguments = reply.calls.iter_mut().map(|call| &mut call.arguments);
+        [&mut reply.text, &mut reply.reasoning].into_iter().chain(arguments).for_each(|text| self.mask(text));
+    }
+
+    pub fn mask_step(&self, step: &mut Step) {
+        match step {
+            Step::System(text) | Step::Tools(text) | Step::Person(text) | Step::Feedback(text) => self.mask(text),
+            Step::Reply(reply) => self.mask_reply(reply),
+            Step::Result(result) => self.mask(&mut result.output),
+            Step::Withheld | Step::Break(_) => {}
+        }
+    }
+}
