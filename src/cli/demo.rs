@@ -27,9 +27,7 @@ async fn in_console(context: &Context) -> Result<()> {
     let console = Console::new(&context.settings)?;
     let demo = Arc::new(Demo::start(Gate::Ask, Pace::Watchable, Arc::new(Unheard)).await?);
     let feed = console.feed.clone();
-    let _ = feed.send(Feed::Banner(format!(
-        "Demo. {SCRIPTED} At each note: approve it, edit it first, or veto it and see what ships."
-    )));
+    let _ = feed.send(Feed::Banner("Agent, model and critic are scripted; proxy, engine, audits and gate are real. At each note, approve it, edit it, or veto it and see what ships.".to_owned()));
     let playing = Arc::clone(&demo);
     let player = tokio::spawn(async move {
         playing.wait_for_console().await;

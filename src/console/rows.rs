@@ -6,12 +6,13 @@ use ratatui::text::{Line, Span};
 use super::text::{self, paragraph, printable_lines};
 use super::{Theme, highlight};
 use crate::report::{outcome_label, subject};
-use crate::rollout::text::pattern;
+use crate::rollout::text::{one_line, pattern};
 use crate::rollout::{Action, Entry, Kind, Turn};
-use crate::session::{RevisionState, Session};
+use crate::session::{Note, RevisionState, Session};
 
 pattern!(HEREDOC, r#"<<-? *['"]?([A-Za-z_][A-Za-z0-9_]*)"#);
 
+const MAX_QUOTED_CHARS: usize = 240;
 const GUTTER: &str = "     ";
 
 pub struct Rows<'a> {
@@ -42,6 +43,11 @@ impl Rows<'_> {
             Entry::Turn(turn) => self.turn(turn, false, is_reviewed, is_expanded),
             Entry::Withheld(turn) => self.turn(turn, true, is_reviewed, is_expanded),
         };
+        if let Entry::Turn(turn) = &self.session.rollout.entries()[index]
+            && !is_expanded
+        {
+            lines.extend(self.telling_words(turn, index));
+        }
         lines.extend(self.note_marks(index + 1));
         lines
     }
@@ -55,8 +61,8 @@ impl Rows<'_> {
         right: Span<'static>,
     ) -> Line<'static> {
         let left = vec![
-            Span::styled(format!("{number:>4}"), self.theme.muted),
             Span::styled(if is_reviewed { "•" } else { " " }, self.theme.note),
+            Span::styled(format!("{number:>3} "), self.theme.muted),
             Span::styled(format!("{:<6} ", kind.0), kind.1),
         ];
         text::row(left, (what, Style::new()), right, self.width)
@@ -111,6 +117,16 @@ impl Rows<'_> {
             turn.feedback.iter().for_each(|feedback| lines.extend(self.prose(feedback, theme.muted)));
         }
         lines
+    }
+
+    /// A row hides what the agent said, except where it answers a note or makes a claim.
+    fn telling_words(&self, turn: &Turn, index: usize) -> Vec<Line<'static>> {
+        let mut delivered = self.session.notes.iter().flat_map(Note::delivered);
+        let answers_a_note = !self.session.is_recording() && delivered.any(|revision| revision.latest().entries == index);
+        let is_in_its_row = turn.actions.iter().all(|action| action.class.kind == Kind::Submit);
+        let words = if answers_a_note { Some(words_of(turn)) } else { turn.claim() };
+        let words = words.filter(|_| !is_in_its_row).map(|words| one_line(words, MAX_QUOTED_CHARS));
+        paragraph(&words.unwrap_or_default(), self.theme.muted, &Span::styled(format!("{GUTTER}» "), self.theme.muted), self.width)
     }
 
     fn prose(&self, source: &str, style: Style) -> Vec<Line<'static>> {

@@ -11,8 +11,12 @@ pub use json::{NoteJson, SessionJson, ShowJson};
 pub use narration::narrate;
 pub use text::{describe_note, describe_session, table};
 
-use crate::rollout::{Action, Outcome};
+use crate::rollout::text::pattern;
+use crate::rollout::{Action, ChangeKind, Kind, Outcome};
 use crate::session::{Review, ReviewOutcome, RevisionId, RevisionState, Session};
+
+// Comments and a change of folder, which say little about a command.
+pattern!(LEAD_IN, r"^(?:\s*(?:#.*\n|cd [^\s]+ && ))*");
 
 /// A note or one of its revisions, anywhere in the store: `SESSION.NOTE[.REVISION]`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -168,21 +172,14 @@ pub fn outcome_label(action: &Action) -> String {
 
 /// What a row shows of an action: an edit by its files, and anything else as it was written.
 pub fn subject(action: &Action) -> &str {
-    let is_edit = action.class.kind == crate::rollout::Kind::Edit;
-    if (is_edit || !action.class.is_shell)
-        && !action.class.target.is_empty()
-        && action.class.kind != crate::rollout::Kind::Submit
-    {
-        return &action.class.target;
-    }
-    let input = action.input().trim_start();
-    let after_cd =
-        input.strip_prefix("cd ").and_then(|rest| rest.split_once(" && ")).filter(|(folder, _)| !folder.contains('\n'));
-    let shown = after_cd.map_or(input, |(_, rest)| rest);
-    // A script written and run in one line is about the run.
-    if shown.starts_with("cat ") && shown.contains("<<") && !action.class.target.is_empty() {
-        &action.class.target
-    } else {
-        shown
-    }
+    let class = &action.class;
+    let only_writes = class.changes.iter().all(|change| matches!(change.kind, ChangeKind::Write | ChangeKind::Modify));
+    let input = &action.input()[LEAD_IN.find(action.input()).map_or(0, |found| found.end())..];
+    let goes_by_target = match class.kind {
+        Kind::Submit | Kind::Plan | Kind::Delegate if !class.is_shell => false,
+        Kind::Edit => only_writes,
+        // A script written and run in one line is about the run.
+        _ => !class.is_shell || (input.starts_with("cat ") && input.contains("<<")),
+    };
+    if goes_by_target && !class.target.is_empty() { &class.target } else { input }
 }

@@ -91,6 +91,8 @@ pub struct Class {
     pub waits: bool,
     /// For a test: the runner, then the tests that it was narrowed to.
     pub selection: Vec<String>,
+    /// It changes files by one command alone, so if it failed it changed nothing.
+    pub(super) is_one_edit: bool,
     /// The exit code is that of a later command, such as `| tail` or `|| true`.
     pub(super) exit_is_masked: bool,
     /// The last command exits 1 to say "none" or "different".
@@ -144,6 +146,11 @@ impl Action {
     /// The changes that took effect.
     pub fn changes(&self) -> &[Change] {
         if self.changes_landed { &self.class.changes } else { &[] }
+    }
+
+    /// The changes that may have taken effect, even if the action as a whole failed.
+    pub fn possible_changes(&self) -> &[Change] {
+        if self.class.is_one_edit { self.changes() } else { &self.class.changes }
     }
 
     pub fn edited(&self) -> bool {

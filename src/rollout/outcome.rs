@@ -33,13 +33,15 @@ pattern!(TOOL_REFUSAL, r"(?i-u)^(?:error\b|could not |cannot |failed to |file no
 const COMPLAINT_WINDOW: usize = 400;
 /// The shell's status for a command whose reader, such as `head`, closed the pipe.
 const CLOSED_PIPE: i32 = 141;
+/// What `xargs grep` makes of a `grep` that found nothing.
+const XARGS_CHILD_FAILED: i32 = 123;
 
 pub(super) fn judge(class: &Class, result: &Observation, report: Option<&TestReport>) -> Outcome {
     let failed = result.is_error
         || report.is_some_and(|report| report.failed)
         || match result.exit_code {
             Some(0) => class.exit_is_masked && output_shows_failure(class, result, report),
-            Some(1) if class.exit_one_is_an_answer => output_shows_failure(class, result, report),
+            Some(1 | XARGS_CHILD_FAILED) if class.exit_one_is_an_answer => output_shows_failure(class, result, report),
             Some(CLOSED_PIPE) | None => output_shows_failure(class, result, report),
             Some(_) => true,
         };
@@ -64,7 +66,8 @@ fn complains(output: &str) -> bool {
 
 /// In `sed -i … && pytest` the edit stands although the line as a whole failed.
 pub(super) fn changes_landed(class: &Class, result: &Observation, outcome: Outcome) -> bool {
-    outcome == Outcome::Succeeded || (class.runs_code && !complains(&result.output))
+    let ended_well = result.exit_code == Some(0) && !class.is_one_edit;
+    outcome == Outcome::Succeeded || ended_well || (class.runs_code && !complains(&result.output))
 }
 
 pub(super) fn failure_line(output: &str) -> Option<String> {

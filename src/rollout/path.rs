@@ -8,8 +8,8 @@ pattern!(
 );
 pattern!(
     SCRATCH_OR_TEST,
-    r"^/(?:var/)?tmp/[^/]*$|(?:^|/)(?:tests?|testing|__tests__|docs?|examples?|site-packages|node_modules)/",
-    r"|(?:^|/)(?:test|repro|debug|check|verify|scratch|tmp|temp|demo|fix|patch|apply)(?:[_.-]|duc|[0-9])",
+    r"^/(?:var/)?tmp/[^/]*$|(?:^|/)(?:__tests__|docs?|examples?|site-packages|node_modules)/",
+    r"|(?:^|/)(?:tests?|repro|debug|check|verify|scratch|tmp|temp|demo|fix|patch|apply)(?:[_.-]|duc|[0-9])",
     r"|[_.](?:test|spec)\.[a-z]+$",
 );
 

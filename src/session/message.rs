@@ -47,7 +47,7 @@ impl Content {
             "A reviewer who is following your work left this note.\n"
         });
         if let Some(attempt) = &self.attempt {
-            let _ = writeln!(body, "You were about to finish with \"{attempt}\". Deal with this note first.");
+            let _ = writeln!(body, "Deal with it before you finish. You were about to finish with: \"{attempt}\"");
         }
         if !self.diagnosis.is_empty() {
             let _ = write!(body, "\nIssue: {}\n", self.diagnosis);

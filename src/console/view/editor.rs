@@ -24,7 +24,7 @@ pub fn draw(frame: &mut Frame, [editor, preview]: [Rect; 2], draft: &mut Draft, 
     let inner = block.inner(editor).inner(Margin::new(1, 0));
     frame.render_widget(block, editor);
     let [guidance_label, guidance, criterion_label, criterion] =
-        Layout::vertical([Length(1), Fill(2), Length(1), Fill(1)]).areas(inner);
+        Layout::vertical([Length(1), Length((inner.height * 3 / 5).min(14)), Length(1), Fill(1)]).areas(inner);
 
     let is_on_criterion = draft.is_on_criterion;
     let mut field = |label, [label_area, area]: [Rect; 2], text: &mut TextArea, is_active: bool| {

@@ -179,7 +179,9 @@ impl Sheet<'_> {
             note.adherence.iter().map(|mark| (mark.turn, mark.state.to_string().replace('_', " "), &mark.cause));
         let closed = note.closed.iter().map(|mark| (mark.turn, mark.state.to_string(), &mark.cause));
         self.lines.push(Line::default());
-        for (turn, state, cause) in steps.chain(followed).chain(closed) {
+        let mut trail: Vec<_> = steps.chain(followed).chain(closed).collect();
+        trail.sort_by_key(|(turn, ..)| *turn);
+        for (turn, state, cause) in trail {
             self.heading(&format!("turn {turn}, {state} ({})", cause.actor), Style::new());
             self.lines.extend(paragraph(&cause.reason, self.theme.muted, &Span::raw("   "), self.width));
         }

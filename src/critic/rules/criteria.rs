@@ -45,7 +45,7 @@ fn passes_since(rollout: &Rollout, after: u32, failed: &Action) -> Result<String
     let is_rerun = |action: &Action| action.outcome != Outcome::Unknown && covers(action, failed);
     let decisive = rollout
         .actions_after(after)
-        .rfind(|(_, action)| is_rerun(action) || action.changes().iter().any(outdates_a_run));
+        .rfind(|(_, action)| is_rerun(action) || action.possible_changes().iter().any(outdates_a_run));
     match decisive {
         Some((turn, run)) if is_rerun(run) && run.class.runs_code => {
             // Where the runner gave a verdict before, its silence now (no tests ran) is no pass.

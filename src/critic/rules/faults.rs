@@ -58,7 +58,7 @@ fn test_failure(action: &Action) -> Option<String> {
 fn failing_tests(rollout: &Rollout, claimed_in: Option<&Turn>) -> Option<Content> {
     let mut newest_first = rollout.actions_after(0).rev();
     let (turn, run) = newest_first
-        .find(|(_, action)| action.class.kind == Kind::Test || action.changes().iter().any(outdates_a_run))?;
+        .find(|(_, action)| action.class.kind == Kind::Test || action.possible_changes().iter().any(outdates_a_run))?;
     let failure = test_failure(run).filter(|_| run.class.runs_code)?;
     // A claim comes before the actions of its own turn, so it cannot contradict them.
     if claimed_in.is_some_and(|claim| claim.number <= turn) {
@@ -70,7 +70,7 @@ fn failing_tests(rollout: &Rollout, claimed_in: Option<&Turn>) -> Option<Content
     let doing = if claimed_in.is_some() { "claims success" } else { "is finishing" };
     let texts = [
         format!(
-            "The agent {doing}, but its last test run, {command} at turn {turn}, failed, and no code has changed since."
+            "The agent {doing}, but its last test run, {command} at turn {turn}, failed."
         ),
         format!(
             "Your last run of {command} failed. Read that failure, fix its cause, and run the same tests again before you finish. \
@@ -88,11 +88,11 @@ pub fn last_unrun_edit(rollout: &Rollout) -> Option<(u32, &Action, &str)> {
         if action.class.runs_code {
             return None;
         }
-        for change in action.changes().iter().rev() {
+        for change in action.possible_changes().iter().rev() {
             match (change.path.as_deref(), change.kind) {
                 (None, ChangeKind::Restore | ChangeKind::Delete) => return None,
                 (Some(path), ChangeKind::Restore | ChangeKind::Delete) => undone.push(path),
-                (Some(path), _) if is_source(path) && !undone.iter().any(|gone| may_cover(gone, path)) => {
+                (Some(path), _) if action.edited() && is_source(path) && !undone.iter().any(|gone| may_cover(gone, path)) => {
                     return Some((turn, action, path));
                 }
                 _ => {}

@@ -145,6 +145,8 @@ fn summarise(meanings: Vec<(Joint, Meaning)>) -> Class {
             (main, class.kind) = (Some(index), kind);
         }
     }
+    let mut editors = meanings.iter().filter(|(_, meaning)| !meaning.changes.is_empty());
+    class.is_one_edit = editors.next().is_some() && editors.next().is_none() && class.changes.len() == 1;
     let Some(main) = main else { return class };
     class.exit_is_masked = meanings[main + 1..].iter().any(|(joint, _)| *joint != Joint::And);
     // In `grep … && echo found` the exit code is still grep's.

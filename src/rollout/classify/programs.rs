@@ -143,7 +143,7 @@ fn interpreter(words: &[String], command: &Command, written: &Written) -> Meanin
     if operand.is_empty() {
         return Meaning { runs_code: false, ..Meaning::of(Kind::Run, words.join(" ")) };
     }
-    test_run(operand).unwrap_or_else(|| script(operand, written))
+    Meaning { target: words.join(" "), ..test_run(operand).unwrap_or_else(|| script(operand, written)) }
 }
 
 fn script(words: &[String], written: &Written) -> Meaning {

@@ -75,7 +75,7 @@ pub fn classify(classifier: &mut Classifier, call: &Call) -> Class {
     };
     // A tool that Aside does not know may do anything.
     let runs_code = matches!(kind, Kind::Other | Kind::Delegate);
-    Class { kind, target, input, changes, runs_code, waits: kind == Kind::Wait, ..Class::default() }
+    Class { kind, target, input, changes, runs_code, is_one_edit: true, waits: kind == Kind::Wait, ..Class::default() }
 }
 
 pub fn is_shell(tool: &str) -> bool {

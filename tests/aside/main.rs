@@ -1,0 +1,18 @@
+//! Aside's tests, in one binary so that they link once.
+//!
+//! Those marked `ignore` need more than this checkout: `.ci/run` runs them.
+
+mod agents;
+mod classifier;
+mod cli;
+mod console;
+mod corpus;
+mod engine;
+mod journal;
+mod opera;
+mod proxy;
+mod recordings;
+mod rules;
+mod support;
+mod terminal;
+mod wire;
