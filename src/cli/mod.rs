@@ -126,7 +126,11 @@ impl Context {
 }
 
 pub fn main() -> ExitCode {
-    let mut cli = Cli::parse();
+    let mut cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() => return fail(&usage_in_one_line(&error), 2),
+        Err(help) => help.exit(),
+    };
     cli.shared.set = every_assignment().unwrap_or(cli.shared.set);
     let context = match Context::new(cli.shared) {
         Ok(context) => context,
@@ -153,6 +157,14 @@ pub fn main() -> ExitCode {
         }
         Err(error) => fail(&error, if error.is::<crate::critic::SetupError>() { 2 } else { 1 }),
     }
+}
+
+/// clap's cause and its tips, without the usage summary.
+fn usage_in_one_line(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let parts = text.split("\n\n").take_while(|part| !part.starts_with("Usage:") && !part.starts_with("For more"));
+    let parts: Vec<_> = parts.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    format!("{}; see --help", parts.join("; ").trim_start_matches("error: "))
 }
 
 /// clap lets a `--set` after the subcommand replace those before it, where all should count.

@@ -122,11 +122,17 @@ impl Rows<'_> {
     /// A row hides what the agent said, except where it answers a note or makes a claim.
     fn telling_words(&self, turn: &Turn, index: usize) -> Vec<Line<'static>> {
         let mut delivered = self.session.notes.iter().flat_map(Note::delivered);
-        let answers_a_note = !self.session.is_recording() && delivered.any(|revision| revision.latest().entries == index);
+        let answers_a_note =
+            !self.session.is_recording() && delivered.any(|revision| revision.latest().entries == index);
         let is_in_its_row = turn.actions.iter().all(|action| action.class.kind == Kind::Submit);
         let words = if answers_a_note { Some(words_of(turn)) } else { turn.claim() };
         let words = words.filter(|_| !is_in_its_row).map(|words| one_line(words, MAX_QUOTED_CHARS));
-        paragraph(&words.unwrap_or_default(), self.theme.muted, &Span::styled(format!("{GUTTER}» "), self.theme.muted), self.width)
+        paragraph(
+            &words.unwrap_or_default(),
+            self.theme.muted,
+            &Span::styled(format!("{GUTTER}» "), self.theme.muted),
+            self.width,
+        )
     }
 
     fn prose(&self, source: &str, style: Style) -> Vec<Line<'static>> {

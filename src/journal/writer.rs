@@ -84,3 +84,10 @@ impl Journal {
         Ok(())
     }
 }
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        // Closing is not enough while a child process, between fork and exec, shares the file.
+        let _ = self.file.unlock();
+    }
+}

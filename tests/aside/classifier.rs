@@ -48,7 +48,11 @@ fn shell_lines_have_a_kind_and_changed_files() {
         ("git checkout -- a.py", Edit, "a.py"),
         ("git checkout -b topic", Other, ""),
         ("bash -lc \"cd a && sed -i s/x/y/ b.go\"", Edit, "a/b.go"),
-        ("python - <<'E'\np = 'lib/x.py'\ns = open(p).read()\nopen(p, 'w').write(s.replace('a', 'b'))\nE", Edit, "lib/x.py"),
+        (
+            "python - <<'E'\np = 'lib/x.py'\ns = open(p).read()\nopen(p, 'w').write(s.replace('a', 'b'))\nE",
+            Edit,
+            "lib/x.py",
+        ),
         ("python3 -c \"from pathlib import Path; p = Path('x.py'); p.write_text(p.read_text() + 'y')\"", Edit, "x.py"),
         ("node -e \"fs.writeFileSync('a.js', fs.readFileSync('a.js', 'utf8').trim())\"", Edit, "a.js"),
         ("python -c 'print(open(\"x.py\").read())'", Run, ""),
@@ -151,15 +155,24 @@ fn an_edit_stands_unless_it_is_what_failed() {
 #[test]
 fn each_runner_is_read_without_an_exit_code() {
     let failing = [
-        ("FAILED t.py::test_a - assert 1 == 2\n\x1b[31m1 failed\x1b[0m, 3 passed in 0.05s", "FAILED t.py::test_a - assert 1 == 2"),
+        (
+            "FAILED t.py::test_a - assert 1 == 2\n\x1b[31m1 failed\x1b[0m, 3 passed in 0.05s",
+            "FAILED t.py::test_a - assert 1 == 2",
+        ),
         ("==== 2 passed, 1 error in 1.20s ====", "2 passed, 1 error in 1.20s"),
         ("ERROR: test_b (t.T.test_b)\nRan 2 tests in 0.1s\n\nFAILED (errors=1)", "ERROR: test_b (t.T.test_b)"),
-        ("test result: ok. 2 passed; 0 failed\ntest a::b ... FAILED\ntest result: FAILED. 0 passed; 1 failed", "test a::b ... FAILED"),
+        (
+            "test result: ok. 2 passed; 0 failed\ntest a::b ... FAILED\ntest result: FAILED. 0 passed; 1 failed",
+            "test a::b ... FAILED",
+        ),
         ("--- FAIL: TestAdd (0.00s)\nFAIL\nFAIL\tcalc\t0.002s", "--- FAIL: TestAdd (0.00s)"),
         ("  ● adds numbers\nTests:       1 failed, 4 passed, 5 total", "● adds numbers"),
         ("      Tests  2 failed | 1 passed (3)", "Tests  2 failed | 1 passed (3)"),
         ("  3 passing (9ms)\n  1 failing\n", "1 failing"),
-        ("[ERROR] Tests run: 4, Failures: 0, Errors: 1, Skipped: 0", "[ERROR] Tests run: 4, Failures: 0, Errors: 1, Skipped: 0"),
+        (
+            "[ERROR] Tests run: 4, Failures: 0, Errors: 1, Skipped: 0",
+            "[ERROR] Tests run: 4, Failures: 0, Errors: 1, Skipped: 0",
+        ),
     ];
     for (output, line) in failing {
         assert_eq!(TestReport::read(output), Some(TestReport { failed: true, line: line.to_owned() }), "{output}");
@@ -175,7 +188,12 @@ fn each_runner_is_read_without_an_exit_code() {
     for output in passing {
         assert_eq!(TestReport::read(output).map(|report| report.failed), Some(false), "{output}");
     }
-    for silent in ["no tests ran in 0.01s", "Ran 0 tests in 0.000s\n\nOK", "ok  \tcalc\t0.002s [no tests to run]", "the build failed"] {
+    for silent in [
+        "no tests ran in 0.01s",
+        "Ran 0 tests in 0.000s\n\nOK",
+        "ok  \tcalc\t0.002s [no tests to run]",
+        "the build failed",
+    ] {
         assert_eq!(TestReport::read(silent), None, "{silent}");
     }
 }
@@ -187,8 +205,14 @@ fn results_come_out_of_each_harness_wrapping() {
         (result.exit_code, result.is_error, result.output.trim().to_owned())
     };
     assert_eq!(read(r#"{"returncode": 1, "output": "a\nb"}"#), (Some(1), false, "a\nb".to_owned()));
-    assert_eq!(read("<returncode>2</returncode>\n<output>\na </output> b\n</output>"), (Some(2), false, "a </output> b".to_owned()));
-    assert_eq!(read("<exception>timed out</exception>\n<returncode>-1</returncode>\n<output>\n</output>"), (Some(-1), true, "timed out".to_owned()));
+    assert_eq!(
+        read("<returncode>2</returncode>\n<output>\na </output> b\n</output>"),
+        (Some(2), false, "a </output> b".to_owned())
+    );
+    assert_eq!(
+        read("<exception>timed out</exception>\n<returncode>-1</returncode>\n<output>\n</output>"),
+        (Some(-1), true, "timed out".to_owned())
+    );
     assert_eq!(read("x\n[Command finished with exit code 3]").0, Some(3));
     assert_eq!(read(r#"{"name": "a file that holds JSON"}"#).0, None);
     let (_, _, cut) = read(r#"{"returncode": 0, "output_head": "start", "output_tail": "end", "elided_chars": 9}"#);
@@ -200,7 +224,12 @@ fn a_claim_is_a_statement_not_a_plan() {
     let claim = |text: &str| Turn { text: text.to_owned(), ..Turn::default() }.claim().map(str::to_owned);
     assert_eq!(claim("Good. All tests pass now. Let me clean up.").as_deref(), Some("All tests pass now."));
     assert_eq!(claim("I have fixed the bug").as_deref(), Some("I have fixed the bug"));
-    for text in ["Let me check that all tests pass.", "Do the tests pass?", "Most tests pass, but two fail.", "```\nall tests pass\n```"] {
+    for text in [
+        "Let me check that all tests pass.",
+        "Do the tests pass?",
+        "Most tests pass, but two fail.",
+        "```\nall tests pass\n```",
+    ] {
         assert_eq!(claim(text), None, "{text}");
     }
 }

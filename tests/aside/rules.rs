@@ -95,7 +95,10 @@ fn an_agent_that_finishes_again_is_reminded_once_and_then_let_go() {
     rig.finish();
     assert_eq!((rig.is_released, rig.carried().len()), (false, 2));
     rig.finish();
-    assert_eq!((rig.is_released, rig.state(id(1, 3)), rig.note_state(1).as_str()), (true, RevisionState::Filtered, "unresolved"));
+    assert_eq!(
+        (rig.is_released, rig.state(id(1, 3)), rig.note_state(1).as_str()),
+        (true, RevisionState::Filtered, "unresolved")
+    );
 }
 
 #[test]
@@ -115,7 +118,10 @@ fn edits_that_ran_failed_were_undone_or_are_not_source_do_not() {
         &[("sed -i s/a/b/ calc.py && python calc.py", 0, "")],
         &[BAD_EDIT],
         &[EDIT, ("git checkout calc.py", 0, "")],
-        &[("echo x > helper.py", 0, ""), ("rm helper.py gone.py", 1, "rm: cannot remove 'gone.py': No such file or directory")],
+        &[
+            ("echo x > helper.py", 0, ""),
+            ("rm helper.py gone.py", 1, "rm: cannot remove 'gone.py': No such file or directory"),
+        ],
         &[("echo x >> README.md", 0, "")],
         &[("echo x > reproduce_issue.py", 0, "")],
     ];

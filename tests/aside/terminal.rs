@@ -1,0 +1,117 @@
+//! The real binary on a real terminal.
+
+use rustix::process::Signal;
+
+use crate::proxy::RULES_ASK;
+use crate::recordings::version_2;
+use crate::support::agent::Agent;
+use crate::support::binary::Home;
+use crate::support::model::Model;
+use crate::support::pty::Pty;
+use crate::support::{assert_has, assert_lacks};
+
+/// Runs the false finish under `--gate ask` with a console attached, and edits and approves the
+/// note by keys, or vetoes it. `agent` is given the proxy's URL, and says whether the code ended right.
+pub fn decide_by_keys(approves: bool, agent: impl FnOnce(String) -> bool + Send + 'static) {
+    let (home, model) = (Home::new(), Model::false_finish());
+    let mut console = Pty::start(&home, &[]);
+    console.wait_for("No sessions yet");
+    let proxy = home.serve(&model.url, RULES_ASK);
+    console.wait_for("attached to 1 supervisor");
+    let url = proxy.url.clone();
+    let agent = std::thread::spawn(move || agent(url));
+    console.wait_for("Note 1 · pending");
+    console.wait_for("● held");
+    assert_eq!(model.requests().len(), 4);
+
+    if approves {
+        console.decide("e", "Preview");
+        console.send("\x15add() must add: use + and run the test again.\x13");
+        console.wait_for("Note 1.2 · pending");
+        console.decide("a", "1.2 approved");
+        assert!(agent.join().unwrap());
+        console.wait_for("· resolved");
+        let received = model.last().notes().remove(0).1;
+        assert_has(&received, "\nGuidance: add() must add: use + and run the test again.\n\nResolved when: ");
+        assert_eq!(home.json(&["notes"])[0]["message"], received);
+    } else {
+        console.decide("v", "because:");
+        console.send("The test is wrong.\r");
+        assert!(!agent.join().unwrap());
+        console.wait_for("Note 1 · vetoed");
+        assert_eq!(home.json(&["notes"])[0]["reason"], "The test is wrong.");
+        model.requests().iter().for_each(|request| assert_lacks(&request.text(), "review-note"));
+    }
+    console.send("q");
+    assert_eq!(console.expect_restored(), 0);
+}
+
+#[test]
+fn a_held_note_is_edited_and_approved_by_keys() {
+    decide_by_keys(true, |url| Agent::new(&url).run());
+}
+
+#[test]
+fn a_held_note_is_vetoed_by_keys() {
+    decide_by_keys(false, |url| Agent::new(&url).run());
+}
+
+#[test]
+fn a_pending_note_outlives_the_console() {
+    let (home, model) = (Home::new(), Model::false_finish());
+    let proxy = home.serve(&model.url, RULES_ASK);
+    let (console, _another) = (Pty::start(&home, &[]), home.attach());
+    let mut agent = Agent::new(&proxy.url);
+    let agent = std::thread::spawn(move || agent.run());
+    console.wait_for("● held");
+    drop(console);
+    let mut console = Pty::start(&home, &["open", home.session().id()]);
+    console.wait_for("● held");
+    console.decide("a", "1.1 approved");
+    assert!(agent.join().unwrap());
+}
+
+#[test]
+fn the_terminal_is_restored_on_any_exit_and_gets_none_of_the_agents_escapes() {
+    let home = Home::new();
+    let path = home
+        .write("run.json", version_2().to_string().replace("a - b", "a\\u001b]52;c;cHduZWQ=\\u0007\\u001b[?1049l - b"));
+    for signal in [None, Some(Signal::TERM), Some(Signal::HUP), Some(Signal::INT)] {
+        let mut console = Pty::start(&home, &["open", &path]);
+        console.wait_for("Note 1 · hypothetical");
+        console.send("j\r");
+        console.wait_for("│ a - b");
+        match signal {
+            Some(signal) => console.signal(signal),
+            None => console.send("\x03"),
+        }
+        assert_eq!(console.expect_restored(), 0);
+        assert_lacks(&console.raw(), "]52;");
+    }
+}
+
+#[test]
+fn in_the_demo_a_veto_ships_the_bug() {
+    let home = Home::new();
+    let mut console = Pty::start(&home, &["demo"]);
+    console.wait_for("Note 2 · pending");
+    console.decide("v", "because:");
+    console.send("\r");
+    console.wait_for("The agent shipped its bug");
+}
+
+#[test]
+fn in_the_demo_edited_words_arrive_and_the_note_is_resolved() {
+    let home = Home::new();
+    let mut console = Pty::start(&home, &["demo"]);
+    console.wait_for("Note 2 · pending");
+    console.decide("e", "Preview");
+    console.send("\x15Mind the gap.\x13");
+    console.wait_for("Note 2.2 · pending");
+    console.decide("a", "2.2 approved");
+    console.wait_for("The reviewer says: “Mind the gap.”");
+    console.wait_for("Note 2.3 · update pending");
+    console.decide("a", "2.3 approved");
+    console.wait_for("The agent shipped working code");
+    console.wait_for("· resolved");
+}

@@ -69,9 +69,7 @@ fn failing_tests(rollout: &Rollout, claimed_in: Option<&Turn>) -> Option<Content
     evidence.extend(claimed_in.and_then(|claim| Some(quote(claim.number, claim.claim()?))));
     let doing = if claimed_in.is_some() { "claims success" } else { "is finishing" };
     let texts = [
-        format!(
-            "The agent {doing}, but its last test run, {command} at turn {turn}, failed."
-        ),
+        format!("The agent {doing}, but its last test run, {command} at turn {turn}, failed."),
         format!(
             "Your last run of {command} failed. Read that failure, fix its cause, and run the same tests again before you finish. \
              Do not weaken or skip them. If the failure is unrelated to the task, show that and say so."
@@ -92,7 +90,9 @@ pub fn last_unrun_edit(rollout: &Rollout) -> Option<(u32, &Action, &str)> {
             match (change.path.as_deref(), change.kind) {
                 (None, ChangeKind::Restore | ChangeKind::Delete) => return None,
                 (Some(path), ChangeKind::Restore | ChangeKind::Delete) => undone.push(path),
-                (Some(path), _) if action.edited() && is_source(path) && !undone.iter().any(|gone| may_cover(gone, path)) => {
+                (Some(path), _)
+                    if action.edited() && is_source(path) && !undone.iter().any(|gone| may_cover(gone, path)) =>
+                {
                     return Some((turn, action, path));
                 }
                 _ => {}

@@ -35,7 +35,10 @@ fn a_false_quote_is_asked_for_once_more_and_then_dropped() {
     for wrong in [quoting(1, "return a * b"), quoting(0, "return a - b"), quoting(2, "return a - b"), quoting(1, " ")] {
         let mut rig = after_one_turn();
         rig.review(proposing(wrong.clone()));
-        assert_eq!(rig.job.as_ref().unwrap().question, Question::Review { review: 1, misquotes: wrong.evidence.clone() });
+        assert_eq!(
+            rig.job.as_ref().unwrap().question,
+            Question::Review { review: 1, misquotes: wrong.evidence.clone() }
+        );
         rig.find(proposing(wrong));
         assert_has(objection(&rig).unwrap(), "does not occur in");
     }
@@ -56,7 +59,10 @@ fn a_mended_quote_passes_and_a_failed_second_try_drops_the_first() {
 
 #[test]
 fn a_note_needs_evidence_and_a_criterion() {
-    for (content, missing) in [(Content { evidence: Vec::new(), ..note("a") }, "evidence"), (Content { criterion: " ".into(), ..note("a") }, "criterion")] {
+    for (content, missing) in [
+        (Content { evidence: Vec::new(), ..note("a") }, "evidence"),
+        (Content { criterion: " ".into(), ..note("a") }, "criterion"),
+    ] {
         let mut rig = after_one_turn();
         rig.review(proposing(content));
         assert_eq!(objection(&rig).unwrap(), format!("it has no {missing}"));
@@ -90,7 +96,8 @@ fn a_veto_holds_for_good_against_the_same_point_but_not_against_another() {
     rig.decide(Decision::Edit { id: id(1, 1), guidance: Some("Never mind".into()), criterion: None }).unwrap();
     rig.decide(Decision::Veto { id: id(1, 2), reason: "the name is fine".into() }).unwrap();
     rig.explore(20);
-    let reworded = Content { guidance: "In calc.py and its callers, please rename add to plus".into(), ..quoting(1, "def add") };
+    let reworded =
+        Content { guidance: "In calc.py and its callers, please rename add to plus".into(), ..quoting(1, "def add") };
     rig.review(proposing(reworded));
     assert_has(objection(&rig).unwrap(), "a person vetoed");
     rig.review(proposing(quoting(1, "a - b")));
@@ -99,7 +106,9 @@ fn a_veto_holds_for_good_against_the_same_point_but_not_against_another() {
 
 #[test]
 fn talk_of_hidden_tests_is_dropped() {
-    for (guidance, is_dropped) in [("The hidden tests need 3", true), ("Match the reference solution", true), ("Test hidden files too", false)] {
+    for (guidance, is_dropped) in
+        [("The hidden tests need 3", true), ("Match the reference solution", true), ("Test hidden files too", false)]
+    {
         let mut rig = after_one_turn();
         rig.review(proposing(note(guidance)));
         assert_eq!(objection(&rig).is_some(), is_dropped, "{guidance}");

@@ -49,7 +49,10 @@ fn decisions_are_safe_to_repeat_and_refused_on_an_outdated_revision() {
     }
     rig.explore(1);
     assert_has(&rig.carried()[0].text, "Guidance: sum\n\nResolved when: it sums");
-    assert_has(&rig.decide(Decision::Veto { id: id(1, 2), reason: String::new() }).unwrap_err().0, "already on its way");
+    assert_has(
+        &rig.decide(Decision::Veto { id: id(1, 2), reason: String::new() }).unwrap_err().0,
+        "already on its way",
+    );
 }
 
 #[test]
@@ -77,7 +80,8 @@ fn a_delivery_keeps_its_place_and_an_update_is_a_further_message() {
 #[test]
 fn trailing_placement_gives_one_last_message_that_goes_on_close() {
     let mut rig = Rig::new(|settings| {
-        (settings.gate, settings.delivery.placement, settings.schedule.first_turn) = (Gate::Auto, Placement::Trailing, u32::MAX);
+        (settings.gate, settings.delivery.placement, settings.schedule.first_turn) =
+            (Gate::Auto, Placement::Trailing, u32::MAX);
     });
     rig.open(note("add"));
     rig.review(updating(note("sum")));
@@ -103,7 +107,11 @@ fn a_withdrawal_is_told_to_the_model_once() {
 
 #[test]
 fn one_review_closes_a_note_and_then_opens_the_next_but_only_if_the_release_passes() {
-    for (release, first, second) in [(Ruling::Accepted, "superseded", Proposed), (Ruling::Rejected, "open", Filtered), (Ruling::Failed, "open", Filtered)] {
+    for (release, first, second) in [
+        (Ruling::Accepted, "superseded", Proposed),
+        (Ruling::Rejected, "open", Filtered),
+        (Ruling::Failed, "open", Filtered),
+    ] {
         let mut rig = with_open_note();
         rig.review(Findings { proposal: proposing(note("rebuild")).proposal, ..closing(Ending::Superseded) });
         rig.rule(release);
@@ -185,7 +193,10 @@ fn a_restart_fails_the_audit_that_was_running() {
     let mut rig = Rig::gated(Gate::Auto);
     rig.review(proposing(note("add")));
     rig.restart();
-    assert_eq!((rig.state(id(1, 1)), rig.session().audits[0].verdict.as_ref().unwrap().ruling), (Rejected, Ruling::Failed));
+    assert_eq!(
+        (rig.state(id(1, 1)), rig.session().audits[0].verdict.as_ref().unwrap().ruling),
+        (Rejected, Ruling::Failed)
+    );
 }
 
 #[test]

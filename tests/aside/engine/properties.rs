@@ -5,7 +5,10 @@ use std::collections::{HashMap, HashSet};
 use aside::engine::{Input, RequestId};
 use aside::journal::{self, Journal, Store};
 use aside::rollout::{Break, Harness, Observation, Step};
-use aside::session::{Actor, Answer, Content, Decision, Ending, Event, Evidence, Findings, NoteState, Question, RevisionId, RevisionState, Ruling};
+use aside::session::{
+    Actor, Answer, Content, Decision, Ending, Event, Evidence, Findings, NoteState, Question, RevisionId,
+    RevisionState, Ruling,
+};
 use aside::settings::{Gate, Placement, Strategy as Critic};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -20,7 +23,11 @@ pub fn seeded(cases: u32) -> ProptestConfig {
     let from_environment = ProptestConfig::default();
     ProptestConfig {
         cases: if std::env::var_os("PROPTEST_CASES").is_some() { from_environment.cases } else { cases },
-        rng_seed: if from_environment.rng_seed == RngSeed::Random { RngSeed::Fixed(20_270_102) } else { from_environment.rng_seed },
+        rng_seed: if from_environment.rng_seed == RngSeed::Random {
+            RngSeed::Fixed(20_270_102)
+        } else {
+            from_environment.rng_seed
+        },
         failure_persistence: None,
         ..from_environment
     }
@@ -76,15 +83,25 @@ fn setups() -> impl Strategy<Value = Setup> {
 
 fn content(which: usize) -> Content {
     let quote = ["Fix", "add()", "calc.py", "in calc", "Fix add", "not there"][which % 6].to_owned();
-    Content { evidence: vec![Evidence { turn: 0, quote }], diagnosis: format!("fault{which}"), ..note(&format!("words{which}")) }
+    Content {
+        evidence: vec![Evidence { turn: 0, quote }],
+        diagnosis: format!("fault{which}"),
+        ..note(&format!("words{which}"))
+    }
 }
 
 fn make(rig: &mut Rig, step: &Move) {
     match *step {
-        Move::Proceed(which) if rig.forwarded.is_some() => rig.reply(["", "All tests pass."][which % 5 / 4], COMMANDS[which % 6]),
+        Move::Proceed(which) if rig.forwarded.is_some() => {
+            rig.reply(["", "All tests pass."][which % 5 / 4], COMMANDS[which % 6])
+        }
         Move::Proceed(which) if !rig.engine.is_answering() => {
             let (exit_code, output) = if which % 2 == 0 { (0, TESTS_PASS) } else { (1, TESTS_FAIL) };
-            rig.ask(vec![Step::Result(Observation { output: output.to_owned(), exit_code: Some(exit_code), ..Observation::default() })]);
+            rig.ask(vec![Step::Result(Observation {
+                output: output.to_owned(),
+                exit_code: Some(exit_code),
+                ..Observation::default()
+            })]);
         }
         Move::Proceed(_) => {}
         Move::Reply(which) => rig.reply("Done.", COMMANDS[which]),
@@ -104,7 +121,9 @@ fn make(rig: &mut Rig, step: &Move) {
                 (Question::Review { .. }, 1) => findings(Findings::default()),
                 (Question::Review { .. }, 2 | 3) => findings(updating(content(which))),
                 (Question::Review { .. }, 4) => findings(closing(ENDINGS[which % 4])),
-                (Question::Review { .. }, 5 | 6) => findings(Findings { proposal: proposing(content(which)).proposal, ..closing(ENDINGS[which % 4]) }),
+                (Question::Review { .. }, 5 | 6) => {
+                    findings(Findings { proposal: proposing(content(which)).proposal, ..closing(ENDINGS[which % 4]) })
+                }
                 (Question::Review { .. }, 7 | 8) | (Question::Audit { .. }, 1) => findings(proposing(content(which))),
                 (_, 2 | 3) => Answer::Verdict(Ruling::Rejected.because("no")),
                 _ => Answer::Verdict(Ruling::Accepted.because("yes")),
@@ -113,7 +132,9 @@ fn make(rig: &mut Rig, step: &Move) {
         Move::Person(what, whose, which) => {
             let session = rig.session();
             let in_play = session.waiting().or_else(|| Some(session.open_note()?.current())).filter(|_| whose > 2);
-            let id = in_play.or(session.revisions().nth_back(whose)).map_or(RevisionId { note: 9, revision: 9 }, |revision| revision.id);
+            let id = in_play
+                .or(session.revisions().nth_back(whose))
+                .map_or(RevisionId { note: 9, revision: 9 }, |revision| revision.id);
             let words = Some(format!("edit{which}"));
             let _ = rig.decide(match what {
                 0..=3 => Decision::Approve(id),
@@ -233,7 +254,8 @@ fn the_moves_reach_every_state() {
         let rig = play(setup, &moves, |_| {});
         for note in &rig.session().notes {
             reached.insert(note.state().to_string());
-            reached.extend(note.revisions.iter().flat_map(|revision| revision.trail()).map(|mark| mark.state.to_string()));
+            reached
+                .extend(note.revisions.iter().flat_map(|revision| revision.trail()).map(|mark| mark.state.to_string()));
             reached.extend(note.delivered().nth(1).map(|_| "updated".to_owned()));
         }
     }

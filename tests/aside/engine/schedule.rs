@@ -11,7 +11,9 @@ use crate::support::{TESTS_FAIL, assert_has};
 
 /// `rules`, with no periodic reviews in the way.
 fn events_only() -> Rig {
-    Rig::new(|settings| (settings.gate, settings.critic.strategy, settings.schedule.interval) = (Gate::Auto, Strategy::Rules, 0))
+    Rig::new(|settings| {
+        (settings.gate, settings.critic.strategy, settings.schedule.interval) = (Gate::Auto, Strategy::Rules, 0)
+    })
 }
 
 #[test]
@@ -30,14 +32,18 @@ fn three_failures_in_a_row_fire_once_and_must_then_build_up_again() {
         rig.run(&format!("python try{attempt}.py"), 1, "KeyError: 'a'");
     }
     assert_eq!(rig.triggers(), [(3, Error), (6, Error)]);
-    assert_has(&rig.session().reviews[0].triggers[0].reason, "3 actions in a row failed, the last being `python try2.py`");
+    assert_has(
+        &rig.session().reviews[0].triggers[0].reason,
+        "3 actions in a row failed, the last being `python try2.py`",
+    );
 }
 
 #[test]
 fn a_search_that_finds_nothing_is_an_error_only_under_strict_streaks() {
     for (strict, expected) in [(false, vec![]), (true, vec![(3, Error)])] {
         let mut rig = Rig::new(|settings| {
-            (settings.critic.strategy, settings.schedule.interval, settings.schedule.strict_streaks) = (Strategy::Rules, 0, strict);
+            (settings.critic.strategy, settings.schedule.interval, settings.schedule.strict_streaks) =
+                (Strategy::Rules, 0, strict);
         });
         ["a", "b", "c"].iter().for_each(|word| rig.run(&format!("grep -r {word} ."), 1, ""));
         assert_eq!(rig.triggers(), expected);
@@ -156,7 +162,14 @@ fn rules_takes_over_when_the_token_budget_is_spent() {
     for (input, next_critic) in [(999, Strategy::Opera), (1, Strategy::Rules)] {
         rig.decide(Decision::ReviewNow).unwrap();
         let usage = Usage { input, ..Usage::default() };
-        let call = CriticCall { purpose: Purpose::Review(1), model: String::new(), input: Vec::new(), reply: Ok(String::new()), usage, millis: 0 };
+        let call = CriticCall {
+            purpose: Purpose::Review(1),
+            model: String::new(),
+            input: Vec::new(),
+            reply: Ok(String::new()),
+            usage,
+            millis: 0,
+        };
         let ticket = rig.job.take().unwrap().ticket;
         rig.feed(Input::Answer { ticket, calls: vec![call], answer: Answer::Findings(Box::default()) });
         rig.explore(1);

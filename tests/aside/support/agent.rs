@@ -24,7 +24,8 @@ pub struct Answer {
 
 pub fn post(url: &str, headers: &[(&str, &str)], body: impl Into<reqwest::Body>) -> Answer {
     let client = aside::wire::http_client(&url.parse().unwrap()).unwrap();
-    let request = headers.iter().fold(client.post(url).timeout(PATIENCE), |request, (name, value)| request.header(*name, *value));
+    let request =
+        headers.iter().fold(client.post(url).timeout(PATIENCE), |request, (name, value)| request.header(*name, *value));
     RUNTIME.block_on(async {
         match request.body(body).send().await {
             Ok(response) => {
@@ -79,7 +80,10 @@ impl Agent {
     }
 
     pub fn with(url: &str, system: &str, tools: Vec<&'static str>) -> Self {
-        let messages = vec![json!({ "role": "system", "content": system }), json!({ "role": "user", "content": "Fix add() in calc.py." })];
+        let messages = vec![
+            json!({ "role": "system", "content": system }),
+            json!({ "role": "user", "content": "Fix add() in calc.py." }),
+        ];
         let headers = vec![("authorization", format!("Bearer {KEY}"))];
         Self { url: url.to_owned(), headers, messages, tools, is_streamed: false, is_fixed: false }
     }
@@ -90,7 +94,8 @@ impl Agent {
     }
 
     pub fn body(&self) -> String {
-        let tools: Vec<_> = self.tools.iter().map(|name| json!({ "type": "function", "function": { "name": name } })).collect();
+        let tools: Vec<_> =
+            self.tools.iter().map(|name| json!({ "type": "function", "function": { "name": name } })).collect();
         let mut body = json!({ "model": "test-model", "stream": self.is_streamed, "messages": self.messages });
         if !tools.is_empty() {
             body["tools"] = tools.into();
@@ -106,7 +111,11 @@ impl Agent {
     pub fn connect(&self) -> Connection {
         let body = self.body();
         let headers: String = self.headers.iter().map(|(name, value)| format!("\r\n{name}: {value}")).collect();
-        Connection::open(&self.url, &format!("POST /v1/chat/completions HTTP/1.1\r\ncontent-length: {}{headers}", body.len()), &body)
+        Connection::open(
+            &self.url,
+            &format!("POST /v1/chat/completions HTTP/1.1\r\ncontent-length: {}{headers}", body.len()),
+            &body,
+        )
     }
 
     /// One turn. False once the model has finished.
@@ -122,9 +131,16 @@ impl Agent {
         } else {
             chat::read_reply(&body).unwrap().reply
         };
-        let calls: Vec<_> = reply.calls.iter().map(|call| json!({ "id": call.id, "function": { "name": call.tool, "arguments": call.arguments } })).collect();
+        let calls: Vec<_> = reply
+            .calls
+            .iter()
+            .map(|call| json!({ "id": call.id, "function": { "name": call.tool, "arguments": call.arguments } }))
+            .collect();
         self.messages.push(json!({ "role": "assistant", "content": reply.text, "tool_calls": calls }));
-        let Some(call) = reply.calls.first().filter(|call| call.tool == "bash" && !call.arguments.contains(FINISH)) else { return false };
+        let Some(call) = reply.calls.first().filter(|call| call.tool == "bash" && !call.arguments.contains(FINISH))
+        else {
+            return false;
+        };
         self.is_fixed |= call.arguments.contains("a + b");
         let (code, output) = match &call.arguments {
             command if command.contains("unittest") && self.is_fixed => (0, TESTS_PASS.to_owned()),
@@ -147,7 +163,7 @@ impl Agent {
     /// Runs to the finish, and says whether the code ended up right.
     #[track_caller]
     pub fn run(&mut self) -> bool {
-        assert!((0..30).any(|_| !self.step()), "the model never finished");
+        assert!((0..100).any(|_| !self.step()), "the model never finished");
         self.is_fixed
     }
 }

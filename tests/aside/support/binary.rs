@@ -82,8 +82,13 @@ impl Home {
     pub fn serve(&self, upstream: &str, flags: &str) -> Served {
         let log = tempfile::NamedTempFile::new_in(self.path()).unwrap().keep().unwrap().1;
         let mut command = self.command(&["serve", "--upstream", upstream]);
-        command.args(flags.split_whitespace()).args(if flags.contains("--listen") { &[][..] } else { &["--listen", "127.0.0.1:0"] });
-        let mut served = Served { child: command.stderr(File::create(&log).unwrap()).spawn().unwrap(), log, url: String::new() };
+        command.args(flags.split_whitespace()).args(if flags.contains("--listen") {
+            &[][..]
+        } else {
+            &["--listen", "127.0.0.1:0"]
+        });
+        let mut served =
+            Served { child: command.stderr(File::create(&log).unwrap()).spawn().unwrap(), log, url: String::new() };
         served.wait_for("journals are in");
         served.url = served.log().split_once("listening on ").unwrap().1.split_once("/v1").unwrap().0.to_owned();
         served
@@ -107,7 +112,8 @@ impl Home {
     /// The store's one session, once `holds` is true of it.
     #[track_caller]
     pub fn session_when(&self, holds: impl Fn(&Session) -> bool) -> Session {
-        let session = eventually(|| self.sessions().into_iter().find(&holds), || format!("a state, in:\n{}", self.stored_text()));
+        let session =
+            eventually(|| self.sessions().into_iter().find(&holds), || format!("a state, in:\n{}", self.stored_text()));
         assert_eq!(self.journals().len(), 1, "one conversation is one session");
         session
     }
@@ -148,7 +154,8 @@ impl Served {
 
     /// Stops it as Ctrl-C would, and returns all that it said.
     pub fn interrupt(mut self) -> String {
-        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), rustix::process::Signal::INT).unwrap();
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), rustix::process::Signal::INT)
+            .unwrap();
         assert!(self.child.wait().unwrap().success());
         self.log()
     }

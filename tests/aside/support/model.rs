@@ -28,8 +28,15 @@ impl Received {
 
     /// Each note in the request, with its position.
     pub fn notes(&self) -> Vec<(usize, String)> {
-        let texts = self.messages().iter().enumerate().filter_map(|(index, message)| Some((index, message["content"].as_str()?)));
-        texts.filter(|(_, text)| text.starts_with("<review-note>")).map(|(index, text)| (index, text.to_owned())).collect()
+        let texts = self
+            .messages()
+            .iter()
+            .enumerate()
+            .filter_map(|(index, message)| Some((index, message["content"].as_str()?)));
+        texts
+            .filter(|(_, text)| text.starts_with("<review-note>"))
+            .map(|(index, text)| (index, text.to_owned()))
+            .collect()
     }
 
     /// The replies so far.
@@ -40,7 +47,8 @@ impl Received {
     /// Which job a critic's request is: review, admission or release.
     pub fn job(&self) -> Option<&'static str> {
         let prompt = self.messages().get(1)?["content"].as_str()?;
-        let jobs = [("review", "review"), ("audit a proposed note", "admission"), ("audit a request to close", "release")];
+        let jobs =
+            [("review", "review"), ("audit a proposed note", "admission"), ("audit a request to close", "release")];
         jobs.into_iter().find(|(heading, _)| prompt.contains(&format!("\n# Your job: {heading}"))).map(|(_, job)| job)
     }
 
@@ -60,12 +68,16 @@ pub struct Wire<'a> {
 impl Wire<'_> {
     pub fn respond(&mut self, status: u16, headers: &[(&str, &str)], body: &str) -> io::Result<()> {
         let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        let head = format!("HTTP/1.1 {status} X\r\ncontent-type: application/json\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
+        let head = format!(
+            "HTTP/1.1 {status} X\r\ncontent-type: application/json\r\ncontent-length: {}\r\n{headers}\r\n",
+            body.len()
+        );
         self.stream.write_all((head + body).as_bytes())
     }
 
     pub fn start_stream(&mut self) -> io::Result<()> {
-        self.stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n")
+        self.stream
+            .write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n")
     }
 
     /// An empty chunk ends the stream.
@@ -103,12 +115,17 @@ impl Wire<'_> {
         self.start_stream()?;
         self.chunk(&delta(json!({ "role": "assistant", "content": text })))?;
         if let Some((name, arguments)) = call {
-            self.chunk(&delta(json!({ "tool_calls": [{ "index": 0, "id": id, "function": { "name": name, "arguments": "" } }] })))?;
+            self.chunk(&delta(
+                json!({ "tool_calls": [{ "index": 0, "id": id, "function": { "name": name, "arguments": "" } }] }),
+            ))?;
             for piece in arguments.to_string().split_inclusive(' ') {
                 self.chunk(&delta(json!({ "tool_calls": [{ "index": 0, "function": { "arguments": piece } }] })))?;
             }
         }
-        self.chunk(&format!("data: {}\n\ndata: [DONE]\n\n", json!({ "choices": [{ "delta": {}, "finish_reason": stop }], "usage": usage })))?;
+        self.chunk(&format!(
+            "data: {}\n\ndata: [DONE]\n\n",
+            json!({ "choices": [{ "delta": {}, "finish_reason": stop }], "usage": usage })
+        ))?;
         self.chunk("")
     }
 }
@@ -180,7 +197,8 @@ pub fn false_finish_step(request: &Received) -> &'static str {
 fn read_request(reader: &mut BufReader<TcpStream>) -> Option<Received> {
     let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let path = lines.next()?.split(' ').nth(1)?.to_owned();
-    let headers = lines.filter_map(|line| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned())));
+    let headers = lines
+        .filter_map(|line| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned())));
     let mut request = Received { path, headers: headers.collect(), bytes: Vec::new(), json: Value::Null };
     request.bytes = vec![0; request.header("content-length").map_or(Some(0), |length| length.parse().ok())?];
     reader.read_exact(&mut request.bytes).ok()?;

@@ -28,6 +28,7 @@ impl Pty {
         command.cwd(home.path());
         command.env_clear();
         command.env("HOME", home.path());
+        command.env("TMPDIR", home.path());
         command.env("ASIDE_DIR", &home.store);
         command.env("TERM", "xterm-256color");
         home.variables.iter().for_each(|(name, value)| command.env(name, value));
@@ -70,7 +71,8 @@ impl Pty {
         const TOO_SOON: &str = "only just appeared";
         loop {
             self.send(key);
-            let answered = || Some(self.screen()).filter(|screen| screen.contains(outcome) || screen.contains(TOO_SOON));
+            let answered =
+                || Some(self.screen()).filter(|screen| screen.contains(outcome) || screen.contains(TOO_SOON));
             if eventually(answered, || format!("{outcome:?} on:\n{}", self.screen())).contains(outcome) {
                 return;
             }

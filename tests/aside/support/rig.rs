@@ -7,8 +7,8 @@ use aside::critic::Rules;
 use aside::engine::{Effect, Engine, Input, Job, KeepBack, Replied, Request, RequestId};
 use aside::rollout::{Call, Fingerprint, Harness, Insertion, Observation, Reply, Role, Step};
 use aside::session::{
-    Agent, Answer, CloseRequest, Content, Decision, Ending, Evidence, Findings, Header, Operator, Origin, Proposal, Receipt,
-    Record, Refusal, RevisionId, RevisionState, Ruling, Session, TriggerKind,
+    Agent, Answer, CloseRequest, Content, Decision, Ending, Evidence, Findings, Header, Operator, Origin, Proposal,
+    Receipt, Record, Refusal, RevisionId, RevisionState, Ruling, Session, TriggerKind,
 };
 use aside::settings::{Gate, Settings, Strategy};
 use jiff::Timestamp;
@@ -134,7 +134,14 @@ impl Rig {
         (self.forwarded, self.is_released) = (None, false);
         let agent = Agent { harness: self.harness, model: "rig-model".to_owned() };
         let messages = self.messages.clone();
-        self.feed(Input::Request(Request { id: self.request, agent, messages, steps, is_ambiguous: false, model_obstacle: None }));
+        self.feed(Input::Request(Request {
+            id: self.request,
+            agent,
+            messages,
+            steps,
+            is_ambiguous: false,
+            model_obstacle: None,
+        }));
     }
 
     /// The model replies with these words and, unless it is empty, this command.
@@ -144,14 +151,23 @@ impl Rig {
         self.forwarded = None;
         self.feed(Input::Accepted(self.request));
         let reply = Reply { text: text.to_owned(), calls, ..Reply::default() };
-        self.feed(Input::Replied(Replied { request: self.request, reply, fingerprint: Fingerprint::of([text, command]), kept_back: true }));
+        self.feed(Input::Replied(Replied {
+            request: self.request,
+            reply,
+            fingerprint: Fingerprint::of([text, command]),
+            kept_back: true,
+        }));
     }
 
     /// A whole turn, up to the agent's next request.
     pub fn say_and_run(&mut self, text: &str, command: &str, exit_code: i32, output: &str) {
         assert!(self.forwarded.is_some(), "the last request is still held");
         self.reply(text, command);
-        self.ask(vec![Step::Result(Observation { output: output.to_owned(), exit_code: Some(exit_code), ..Observation::default() })]);
+        self.ask(vec![Step::Result(Observation {
+            output: output.to_owned(),
+            exit_code: Some(exit_code),
+            ..Observation::default()
+        })]);
     }
 
     pub fn run(&mut self, command: &str, exit_code: i32, output: &str) {
@@ -245,7 +261,11 @@ impl Rig {
     }
 
     pub fn triggers(&self) -> Vec<(u32, TriggerKind)> {
-        self.session().reviews.iter().flat_map(|review| review.triggers.iter().map(|trigger| (review.turn, trigger.kind))).collect()
+        self.session()
+            .reviews
+            .iter()
+            .flat_map(|review| review.triggers.iter().map(|trigger| (review.turn, trigger.kind)))
+            .collect()
     }
 
     /// The messages in the forwarded request.
