@@ -3,19 +3,22 @@
 use std::io::{IsTerminal, stdin, stdout};
 use std::sync::mpsc as std_mpsc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
-use super::stop_signal;
+use super::{stop_signal, tell};
 use crate::console::{self, App, Command, Feed, Theme};
+use crate::engine::CONSOLE_GRACE;
 use crate::journal::{Follower, Store, Update};
 use crate::settings::Settings;
 use crate::supervisor::control::{self, Attachments};
 
 /// An agent takes longer than this to start, so a console is attached before its first request.
 const ATTACH_POLL: Duration = Duration::from_millis(200);
+/// Covers a journal written while the console was starting, on a file system with a coarse clock.
+const RECENT: Duration = Duration::from_secs(10);
 
 pub fn has_terminal() -> bool {
     stdin().is_terminal() && stdout().is_terminal()
@@ -34,19 +37,32 @@ impl Console {
         Ok(Self { app: App::new(theme), feed, news })
     }
 
-    /// Follows `follower`'s journals, and attaches to whoever runs them. `attach_to` lists each
-    /// store with the sessions shown from it.
-    pub async fn run(self, follower: Follower, attach_to: Vec<(Store, Vec<String>)>) -> Result<()> {
+    /// Shows the sessions that one supervisor runs from now on.
+    pub async fn run_for(mut self, store: Store, supervisor: &str) -> Result<()> {
+        self.app.show_only(supervisor);
+        let mut attachments = Attachments::new([(store.clone(), Vec::new())]);
+        attachments.supervisor = Some(supervisor.to_owned());
+        let since = SystemTime::now().checked_sub(RECENT);
+        self.run(Follower { stores: vec![store], since, ..Follower::default() }, attachments).await
+    }
+
+    /// Shows every session in `store`.
+    pub async fn run_on(self, store: Store) -> Result<()> {
+        self.run(
+            Follower { stores: vec![store.clone()], ..Follower::default() },
+            Attachments::new([(store, Vec::new())]),
+        )
+        .await
+    }
+
+    /// Follows `follower`'s journals, and attaches to whoever runs them.
+    pub async fn run(self, follower: Follower, attachments: Attachments) -> Result<()> {
         ensure!(has_terminal(), "the console needs a terminal; for text, use `aside sessions` or `aside show`");
         let Self { app, feed, news } = self;
 
         let (attached, is_attached) = std_mpsc::channel::<()>();
         let sender = feed.clone();
-        if !attach_to.is_empty() {
-            thread::spawn(move || keep_attached(Attachments::new(attach_to), &sender, attached));
-        } else {
-            drop(attached);
-        }
+        thread::spawn(move || keep_attached(attachments, &sender, attached));
         let sender = feed.clone();
         thread::spawn(move || {
             // Otherwise a live session would show as stopped in the first frame.
@@ -71,7 +87,13 @@ impl Console {
         let outcome = console::run(app, news, move |command| drop(commands.send(command))).await;
         // A decision made just before quitting still counts.
         let _ = tokio::task::block_in_place(|| decider.join());
-        Ok(outcome?)
+        if outcome? {
+            tell(&format!(
+                "a note is still pending, and its agent is held for {} s more; open the console again to decide",
+                CONSOLE_GRACE.as_secs()
+            ));
+        }
+        Ok(())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The commands that decide: `approve`, `veto`, `edit`, `revive`, `write`, `close` and `gate`.
+//! The commands that decide: `approve`, `veto`, `edit`, `revive`, `write`, `close`, `pause`, `resume`, `gate`.
 
 use anyhow::{Context as _, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -79,6 +79,18 @@ pub enum Decide {
         #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
         reason: String,
     },
+    /// Hold an agent at its next request, for as long as it is known to wait
+    #[command(after_help = "Example: aside pause 3fa9c1")]
+    Pause {
+        /// The start of a session's id
+        session: String,
+    },
+    /// Let a paused agent go on
+    #[command(after_help = "Example: aside resume 3fa9c1")]
+    Resume {
+        /// The start of a session's id
+        session: String,
+    },
     /// Change the gate of a running session
     #[command(after_help = "Example: aside gate 3fa9c1 auto")]
     Gate {
@@ -131,7 +143,7 @@ impl Decide {
             | Self::Edit { target, .. }
             | Self::Close { target, .. } => (&target.id.session, target.json),
             Self::Write { session, json, .. } => (session, *json),
-            Self::Gate { session, .. } => (session, false),
+            Self::Gate { session, .. } | Self::Pause { session } | Self::Resume { session } => (session, false),
         };
         let path = context.store()?.find(name)?;
         let session = journal::load(&path)?.session;
@@ -163,6 +175,8 @@ impl Decide {
                 ending: if withdraw { Ending::Withdrawn } else { Ending::Resolved },
                 reason,
             },
+            Self::Pause { .. } => Decision::Pause(true),
+            Self::Resume { .. } => Decision::Pause(false),
             Self::Gate { mode, .. } => Decision::SetGate(mode),
         })
     }

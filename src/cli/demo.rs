@@ -8,7 +8,6 @@ use super::console::{Console, has_terminal};
 use super::{Context, block_on, print, stop_signal};
 use crate::console::Feed;
 use crate::demo::{Demo, Outcome, Pace};
-use crate::journal::Follower;
 use crate::report::narrate;
 use crate::rollout::Step;
 use crate::rollout::text::one_line;
@@ -39,8 +38,7 @@ async fn in_console(context: &Context) -> Result<()> {
             Err(error) => Feed::Problem(format!("the demo broke off: {error}")),
         });
     });
-    let follower = Follower { stores: vec![demo.store.clone()], files: Vec::new() };
-    let outcome = console.run(follower, vec![(demo.store.clone(), Vec::new())]).await;
+    let outcome = console.run_on(demo.store.clone()).await;
     // The temporary store goes with the last handle on the demo.
     player.abort();
     let _ = player.await;

@@ -64,11 +64,14 @@ impl Sessions {
                 it.status.to_string(),
                 it.turns.to_string(),
                 it.notes.to_string(),
+                if it.failures > 0 { format!("{} FAILED", it.failures) } else { "ok".to_owned() },
+                it.agent,
                 one_line(&it.model, 30),
-                it.title,
+                if it.parent.is_some() { format!("↳ {}", it.title) } else { it.title },
             ]
         };
-        let heading = ["SESSION", "STATUS", "TURNS", "NOTES", "MODEL", "TASK"].map(str::to_owned).to_vec();
+        let heading =
+            ["SESSION", "STATUS", "TURNS", "NOTES", "CRITIC", "AGENT", "MODEL", "TASK"].map(str::to_owned).to_vec();
         print(&table(&std::iter::once(heading).chain(sessions.into_iter().map(row)).collect::<Vec<_>>()))
     }
 }

@@ -7,9 +7,11 @@ mod demo;
 mod list;
 mod open;
 mod prompts;
+mod run;
 mod serve;
 mod show;
 mod source;
+mod startup;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -30,6 +32,9 @@ use crate::settings::{self, Gate, Layers, Preset, Settings, SettingsError, Strat
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    /// Show only the sessions of the supervisor with this control socket
+    #[arg(long, hide = true)]
+    supervisor: Option<String>,
     #[command(flatten)]
     shared: Shared,
 }
@@ -38,6 +43,8 @@ struct Cli {
 enum Command {
     /// Watch a scripted agent and critic go through the real proxy, audits and gate
     Demo,
+    /// Start an agent, with the proxy between it and its model
+    Run(run::Run),
     /// Run the proxy between an agent and its model
     Serve(serve::Serve),
     /// Open the console on journals, recordings or folders of them
@@ -137,7 +144,11 @@ pub fn main() -> ExitCode {
         Err(error) => return fail(&error, 2),
     };
     let outcome = match cli.command {
-        None => open::store(&context),
+        None => open::store(&context, cli.supervisor.as_deref()),
+        Some(Command::Run(command)) => match command.run(&context) {
+            Ok(status) => return ExitCode::from(status),
+            Err(error) => Err(error),
+        },
         Some(Command::Demo) => demo::run(&context),
         Some(Command::Serve(command)) => command.run(&context),
         Some(Command::Open(command)) => command.run(&context),
@@ -155,8 +166,13 @@ pub fn main() -> ExitCode {
         {
             ExitCode::SUCCESS
         }
-        Err(error) => fail(&error, if error.is::<crate::critic::SetupError>() { 2 } else { 1 }),
+        Err(error) => fail(&error, status_of(&error)),
     }
+}
+
+fn status_of(error: &anyhow::Error) -> u8 {
+    let usual = if error.is::<crate::critic::SetupError>() { 2 } else { 1 };
+    error.downcast_ref::<run::StartError>().map_or(usual, |unstarted| unstarted.status)
 }
 
 /// clap's cause and its tips, without the usage summary.

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, ensure};
 
 use super::console::Console;
 use super::{Context, block_on, source};
 use crate::console::Feed;
 use crate::journal::{self, Follower, Store};
 use crate::rollout::text::count;
+use crate::supervisor::control::Attachments;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: aside open runs/")]
@@ -22,14 +23,17 @@ pub struct Open {
     follow: bool,
 }
 
-pub fn store(context: &Context) -> Result<()> {
+pub fn store(context: &Context, supervisor: Option<&str>) -> Result<()> {
     let store = context.store()?;
     // It must exist to be watched.
     if super::console::has_terminal() && !store.dir().exists() {
         store.create()?;
     }
-    let follower = Follower { stores: vec![store.clone()], files: Vec::new() };
-    block_on(Console::new(&context.settings)?.run(follower, vec![(store, Vec::new())]))
+    let console = Console::new(&context.settings)?;
+    match supervisor {
+        Some(name) => block_on(console.run_for(store, name)),
+        None => block_on(console.run_on(store)),
+    }
 }
 
 impl Open {
@@ -51,11 +55,16 @@ impl Open {
                 opening.add_file(path)?;
             }
         }
+        ensure!(
+            opening.opened > 0,
+            "{} holds no journal or mini-swe-agent trajectory; name a folder that does",
+            self.paths[0].display()
+        );
         let Opening { console, follower, shown, .. } = opening;
         let whole_stores = follower.stores.iter().map(|store| (store.clone(), Vec::new()));
-        let attach_to =
-            whole_stores.chain(shown.into_iter().map(|(dir, sessions)| (Store::at(dir), sessions))).collect();
-        block_on(console.run(follower, attach_to))
+        let attach_to = whole_stores.chain(shown.into_iter().map(|(dir, sessions)| (Store::at(dir), sessions)));
+        let attachments = Attachments::new(attach_to);
+        block_on(console.run(follower, attachments))
     }
 }
 
@@ -91,9 +100,9 @@ impl Opening<'_> {
         let store = Store::at(folder);
         if store.control_dir().is_dir() {
             self.follower.stores.push(store);
+            self.opened += 1;
             return Ok(());
         }
-        let before = self.opened;
         let mut passed_over = Vec::new();
         for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
             let outcome = entry.map_err(|cause| anyhow!("{cause}")).and_then(|entry| {
@@ -102,9 +111,6 @@ impl Opening<'_> {
                 if is_json && entry.path().is_file() { self.add_file(entry.path()) } else { Ok(()) }
             });
             passed_over.extend(outcome.err());
-        }
-        if self.opened == before {
-            bail!("{} holds no journal or mini-swe-agent trajectory; name a folder that does", folder.display());
         }
         if let Some(first) = passed_over.first() {
             let _ = self

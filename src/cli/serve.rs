@@ -5,16 +5,14 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use super::{Context, block_on, stop_signal, tell};
+use super::{Context, block_on, startup, stop_signal, tell};
 use crate::critic::Critics;
-use crate::proxy::Proxy;
+use crate::proxy::{Proxy, Upstreams};
 use crate::report::narrate;
 use crate::rollout::text::count;
 use crate::session::{Event, RevisionState, Session};
-use crate::settings::{Gate, Settings, Strategy};
-use crate::supervisor::{Supervisor, Witness};
+use crate::supervisor::Witness;
 use crate::wire::BaseUrl;
 
 #[derive(clap::Args)]
@@ -26,6 +24,9 @@ pub struct Serve {
     /// Where agents reach the proxy; port 0 takes any free one
     #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:8790", value_parser = address)]
     listen: SocketAddr,
+    /// The variable that holds the upstream's key, for agents that are given only a dummy
+    #[arg(long, value_name = "NAME")]
+    upstream_key_env: Option<String>,
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -35,53 +36,38 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 impl Serve {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (store, settings) = (context.store()?, &context.settings);
-        let critics = Critics::new(settings, &self.upstream)?;
-        // Each session holds its journal and two sockets, and the usual soft limit is 256 or 1,024.
-        let files = getrlimit(Resource::Nofile);
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum.or(Some(10_240)), ..files });
-
+        let critics = Critics::new(&context.settings)?;
+        let mut settings = context.settings.proxy.clone();
+        settings.upstream_key_env = self.upstream_key_env.or(settings.upstream_key_env);
+        let upstreams = Upstreams::new(vec![self.upstream.clone().into()], &settings)?;
         block_on(async {
             let stop = stop_signal()?;
-            let proxy = Proxy::bind(self.listen, self.upstream.clone(), &settings.proxy).await?;
-            let critic = match settings.critic.strategy {
-                Strategy::Opera => format!("opera, by {}", critics.endpoints().describe()),
-                Strategy::Rules => "rules, which needs no model".to_owned(),
-                Strategy::Off => "off; sessions are only recorded".to_owned(),
-            };
+            let proxy = Proxy::bind(self.listen, &settings).await?;
             let log = Arc::new(Log { invocation: context.invocation(), tally: Mutex::default() });
-            let (supervisor, _control) = Supervisor::start(store.clone(), settings.clone(), critics, log.clone())?;
+            let started = startup::start(context, critics, Some(&self.upstream), log.clone())?;
 
-            tell(&format!("listening on http://{}/v1, for {}", proxy.address(), self.upstream));
-            tell(&format!("the critic is {critic}"));
-            tell(&gate_advice(settings, &log.invocation));
-            tell(&format!("journals are in {}", store.dir().display()));
+            let key =
+                settings.upstream_key_env.map(|name| format!(", with the key in ${name} in place of the agent's"));
+            tell(&format!(
+                "listening on http://{}/v1, for {}{}",
+                proxy.address(),
+                self.upstream,
+                key.unwrap_or_default()
+            ));
+            tell(&started.critic);
+            tell(&startup::gate_advice(context));
+            tell(&format!("journals are in {}", context.store()?.dir().display()));
             tokio::spawn(warn_if_down(self.upstream));
             tokio::select! {
-                never = proxy.serve(supervisor) => match never {},
-                () = stop => log.sum_up(settings),
+                never = proxy.serve(Arc::clone(&started.supervisor), upstreams) => match never {},
+                () = stop => started.supervisor.stop(),
+            }
+            log.sum_up();
+            if startup::needs_a_person(context) {
+                tell(&startup::gate_advice(context));
             }
             Ok(())
         })
-    }
-}
-
-fn gate_advice(settings: &Settings, invocation: &str) -> String {
-    match settings.gate {
-        Gate::Auto => "the gate is auto: admitted notes reach the agent with nobody's approval".to_owned(),
-        Gate::Queue => {
-            format!("the gate is queue: nothing is held, and notes wait for you in the console (`{invocation}`)")
-        }
-        Gate::Ask => {
-            let instead = if settings.critic.strategy.needs_model() {
-                ", no model is paid and `rules` reviews instead"
-            } else {
-                ""
-            };
-            format!(
-                "the gate is ask: with no console attached nothing is held{instead}. Attach one with `{invocation}`, or choose --gate auto"
-            )
-        }
     }
 }
 
@@ -116,7 +102,7 @@ impl Log {
         self.tally.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn sum_up(&self, settings: &Settings) {
+    fn sum_up(&self) {
         let tally = self.tally();
         let (sessions, delivered) = (count(tally.sessions, "session"), count(tally.delivered, "revision"));
         tell(&format!(
@@ -124,9 +110,6 @@ impl Log {
             tally.expired,
             tally.pending.len()
         ));
-        if settings.gate == Gate::Ask && settings.critic.strategy != Strategy::Off {
-            tell(&gate_advice(settings, &self.invocation));
-        }
     }
 }
 

@@ -14,6 +14,9 @@ use super::{Command, Feed, Theme};
 use crate::report::Status;
 use crate::session::RevisionId;
 
+/// The rest is printed when the console closes.
+const MAX_OUTPUT_BYTES: usize = 128 << 10;
+
 pub struct App {
     pub(super) theme: Theme,
     pub(super) places: Vec<Place>,
@@ -24,6 +27,10 @@ pub struct App {
     is_steered: bool,
     pub(super) is_caught_up: bool,
     pub(super) supervisors: BTreeSet<String>,
+    /// The one supervisor whose sessions are shown, if not all.
+    only: Option<String>,
+    /// The end of what the agent has printed, where the console stands in for its terminal.
+    pub(super) output: Option<String>,
     pub(super) banner: Option<String>,
     pub(super) message: Option<Message>,
     pub(super) page: Option<Page>,
@@ -56,6 +63,8 @@ impl App {
             is_steered: false,
             is_caught_up: false,
             supervisors: BTreeSet::new(),
+            only: None,
+            output: None,
             banner: None,
             message: None,
             page: None,
@@ -68,6 +77,15 @@ impl App {
             last_extension: None,
             has_quit: false,
         }
+    }
+
+    pub fn show_only(&mut self, supervisor: &str) {
+        self.only = Some(supervisor.to_owned());
+    }
+
+    pub fn is_holding_an_agent(&self) -> bool {
+        // A banner is the demo's, or says that the agent has exited: there is none to come back to.
+        self.listed().into_iter().any(|index| self.status(&self.places[index]) == Status::Held) && self.banner.is_none()
     }
 
     pub fn has_quit(&self) -> bool {
@@ -93,7 +111,9 @@ impl App {
 
     /// The sessions' indexes, those that wait for a person first.
     pub(super) fn listed(&self) -> Vec<usize> {
-        let mut order: Vec<usize> = (0..self.places.len()).collect();
+        let mut order: Vec<usize> = (0..self.places.len())
+            .filter(|&index| self.only.is_none() || self.places[index].session.socket == self.only)
+            .collect();
         // Live sessions keep their order, or the list would shuffle with every turn.
         let rank = |place: &Place| {
             (self.status(place), std::cmp::Reverse(place.session.updated.filter(|_| place.session.ended.is_some())))
@@ -126,6 +146,7 @@ impl App {
             Feed::Supervisors(attached) => self.supervisors = attached,
             Feed::Decided(decision, outcome) => self.on_decided(&decision, outcome),
             Feed::Banner(text) => self.banner = Some(text),
+            Feed::Output(text) => self.add_output(&text),
             Feed::Problem(text) => self.say(Err(text)),
             Feed::Quit => self.has_quit = true,
         }
@@ -133,9 +154,19 @@ impl App {
             draft.lock_if_delivered(&self.places[draft.place].session);
         }
         if self.is_listing && !self.is_steered && self.is_caught_up {
-            self.current = self.listed().first().copied().unwrap_or(0);
-            self.is_listing = self.places.len() != 1;
+            let listed = self.listed();
+            let mut own = listed.iter().filter(|&&index| self.places[index].session.header.parent.is_none());
+            let (first, second) = (own.next(), own.next());
+            self.current = first.or(listed.first()).copied().unwrap_or(0);
+            self.is_listing = first.is_none() || second.is_some();
         }
+    }
+
+    fn add_output(&mut self, more: &str) {
+        let output = self.output.get_or_insert_default();
+        output.push_str(more);
+        output.drain(..output.ceil_char_boundary(output.len().saturating_sub(MAX_OUTPUT_BYTES)));
+        self.page.iter_mut().for_each(|page| page.update_output(output));
     }
 
     pub fn on_input(&mut self, event: Event, now: Timestamp) {
@@ -171,7 +202,10 @@ impl App {
         if let Some(open) = &mut self.page {
             open.offset = open.offset.saturating_add_signed(steps);
             self.page.take_if(|_| {
-                matches!(action, Action::Back | Action::Quit | Action::Help | Action::Open | Action::Message)
+                matches!(
+                    action,
+                    Action::Back | Action::Quit | Action::Help | Action::Open | Action::Message | Action::Output
+                )
             });
             return;
         }
@@ -179,7 +213,13 @@ impl App {
             Action::Quit => self.has_quit = true,
             Action::Help => self.page = Some(Page::keys()),
             Action::Pending => self.go_to_pending(),
-            _ if self.places.is_empty() => {}
+            Action::Output => match &self.output {
+                Some(output) => self.page = Some(Page::output(output)),
+                None => self.say(Err(
+                    "the agent has a terminal of its own; `aside run --console` shows its output here".to_owned(),
+                )),
+            },
+            _ if self.is_listing && self.listed().is_empty() => {}
             _ if self.is_listing => self.on_list_action(action, steps),
             _ => self.on_session_action(action, steps, now),
         }
@@ -241,7 +281,8 @@ impl App {
             .is_some_and(|place| place.revision().map(|it| it.id) == place.session.pending().map(|it| it.id));
         let count = self.places.len();
         let mut round = (0..count).map(|step| (self.current + step + usize::from(is_on_it)) % count);
-        match round.find(|&index| self.places[index].session.pending().is_some()) {
+        let listed = self.listed();
+        match round.find(|index| listed.contains(index) && self.places[*index].session.pending().is_some()) {
             Some(index) => {
                 (self.current, self.is_listing, self.is_steered) = (index, false, true);
                 self.places[index].follow();

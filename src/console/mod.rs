@@ -59,6 +59,8 @@ pub enum Feed {
     Decided(Decision, Result<Receipt, String>),
     /// A line to keep under the header.
     Banner(String),
+    /// More of what an agent that has no terminal of its own has printed.
+    Output(String),
     Problem(String),
     Quit,
 }
@@ -72,12 +74,12 @@ pub struct Command {
     pub decision: Decision,
 }
 
-/// Takes over the terminal until the person quits.
+/// Takes over the terminal until the person quits, and says whether they left an agent held.
 pub async fn run(
     mut app: App,
     mut feed: mpsc::UnboundedReceiver<Feed>,
     mut perform: impl FnMut(Command),
-) -> io::Result<()> {
+) -> io::Result<bool> {
     let mut screen = terminal::Screen::enter()?;
     let mut input = EventStream::new();
     while !app.has_quit() {
@@ -101,5 +103,5 @@ pub async fn run(
         }
         app.take_commands(Timestamp::now()).into_iter().for_each(&mut perform);
     }
-    Ok(())
+    Ok(app.is_holding_an_agent())
 }

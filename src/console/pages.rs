@@ -10,18 +10,21 @@ use crate::report::Upshot;
 use crate::rollout::text::count;
 use crate::session::{Audit, AuditSubject, Part, Purpose, Review, ReviewOutcome, Revision, Session};
 
+const OUTPUT: &str = "Agent output";
+
 pub struct Page {
     pub title: String,
     /// Each a heading and its text.
     sections: Vec<(String, String)>,
     pub offset: usize,
+    pub is_at_end: bool,
     /// The lines, and the width that they were wrapped to.
     laid_out: (usize, Vec<Line<'static>>),
 }
 
 impl Page {
     fn new(title: String, sections: Vec<(String, String)>) -> Self {
-        Self { title, sections, offset: 0, laid_out: (0, Vec::new()) }
+        Self { title, sections, offset: 0, is_at_end: true, laid_out: (0, Vec::new()) }
     }
 
     pub fn keys() -> Self {
@@ -30,6 +33,21 @@ impl Page {
             (group[0].group.title().to_owned(), lines.collect())
         });
         Self::new("Keys".to_owned(), groups.collect())
+    }
+
+    pub fn output(text: &str) -> Self {
+        Self { offset: usize::MAX, ..Self::new(OUTPUT.to_owned(), vec![(String::new(), text.to_owned())]) }
+    }
+
+    /// If this is the page of the agent's output, it grows, and follows if it was at its end.
+    pub fn update_output(&mut self, text: &str) {
+        if self.title == OUTPUT {
+            *self = Self {
+                offset: if self.is_at_end { usize::MAX } else { self.offset },
+                is_at_end: self.is_at_end,
+                ..Self::output(text)
+            };
+        }
     }
 
     pub fn message(revision: &Revision) -> Self {

@@ -17,6 +17,8 @@ pub const QUOTE_MARK: &str = "| ";
 const MAX_RESULT_BYTES: usize = 12_000;
 const MAX_PROSE_BYTES: usize = 3_000;
 const MAX_SYSTEM_BYTES: usize = 6_000;
+const MAX_CONTEXT_BYTES: usize = 12_000;
+const MIN_BUDGET_TOKENS: u32 = 500;
 const HEADING_BYTES: usize = 60;
 const MAX_FILES_LISTED: usize = 30;
 
@@ -27,7 +29,28 @@ struct Bounds {
     prose: usize,
 }
 
-pub fn render(rollout: &Rollout, budget_tokens: u32) -> String {
+/// The rollout within `budget_tokens`, last, and before it within each half of that which makes it
+/// shorter, for a model whose context turns out to be smaller.
+pub fn at_halving_budgets(rollout: &Rollout, budget_tokens: u32) -> Vec<(u32, String)> {
+    let mut rendered = vec![(budget_tokens, render(rollout, budget_tokens))];
+    let mut tokens = budget_tokens / 2;
+    while tokens >= MIN_BUDGET_TOKENS {
+        if (tokens as usize) * BYTES_PER_TOKEN < rendered[0].1.len() {
+            rendered.insert(0, (tokens, render(rollout, tokens)));
+        }
+        tokens /= 2;
+    }
+    rendered
+}
+
+/// `rendered` in pieces that each start at a heading.
+pub fn sections(rendered: &str) -> Vec<String> {
+    let starts: Vec<usize> =
+        [0].into_iter().chain(rendered.match_indices("\n## ").map(|(at, _)| at)).chain([rendered.len()]).collect();
+    starts.windows(2).map(|pair| rendered[pair[0]..pair[1]].to_owned()).collect()
+}
+
+fn render(rollout: &Rollout, budget_tokens: u32) -> String {
     let budget = budget_tokens as usize * BYTES_PER_TOKEN;
     let bounds = Bounds {
         task: budget / 4,
@@ -36,10 +59,14 @@ pub fn render(rollout: &Rollout, budget_tokens: u32) -> String {
         prose: MAX_PROSE_BYTES.min(budget / 16),
     };
     let entries = rollout.entries();
-    let mut out = String::new();
+    let mut out = String::from("# The rollout\n");
     if !rollout.system.is_empty() {
-        out.push_str("## The agent's system prompt\n");
+        out.push_str("\n## The agent's system prompt\n");
         quote(&mut out, &rollout.system, bounds.system);
+    }
+    if !rollout.context.is_empty() {
+        out.push_str("\n## What the agent's harness added to the task (cite as turn 0)\n");
+        quote(&mut out, &rollout.context.join("\n"), MAX_CONTEXT_BYTES.min(budget / 16));
     }
     let (cut, kept) = entries.split_at(first_kept(entries, &bounds, budget.saturating_sub(out.len())));
     write_cut(&mut out, cut, &bounds);

@@ -2,54 +2,48 @@
 //!
 //! The agent's key goes only to the agent's own server, and a subscription log-in goes nowhere.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-
-use reqwest::Client;
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderMap};
 
 use super::SetupError;
 use crate::settings::Settings;
-use crate::wire::{BaseUrl, Endpoint, Secrets, http_client};
+use crate::wire::{Api, BaseUrl, Endpoint, Provider, Request, Secrets, Server};
 
 /// What a critic may borrow from the agent's latest request.
 #[derive(Clone)]
 pub struct Loan {
-    model: String,
-    credentials: HeaderMap,
+    endpoint: Endpoint,
     is_subscription: bool,
 }
 
 impl Loan {
-    pub fn new(model: &str, headers: &HeaderMap) -> Self {
+    pub fn new(server: &Server, request: &Request, headers: &HeaderMap) -> Self {
         let is_lent =
             |name: &str| Secrets::is_credential(name) || matches!(name, "openai-organization" | "openai-project");
         let lent = headers.iter().filter(|(name, _)| is_lent(name.as_str()));
-        let authorization = headers.get(AUTHORIZATION).map_or(&[][..], HeaderValue::as_bytes);
-        Self {
-            model: model.to_owned(),
+        let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+        let endpoint = Endpoint {
+            server: server.clone(),
+            api: request.api,
+            model: request.model().to_owned(),
+            is_streamed: request.is_streamed(),
             credentials: lent.map(|(name, value)| (name.clone(), value.clone())).collect(),
-            is_subscription: authorization.starts_with(b"Bearer sk-ant-oat")
-                || headers.contains_key("chatgpt-account-id")
-                || headers.contains_key("copilot-integration-id"),
-        }
+        };
+        let is_subscription = text(AUTHORIZATION.as_str()).is_some_and(|key| key.starts_with("Bearer sk-ant-oat"))
+            || text("anthropic-beta").is_some_and(|betas| betas.contains("oauth-"))
+            || ["chatgpt-account-id", "copilot-integration-id"].iter().any(|name| headers.contains_key(*name));
+        Self { endpoint, is_subscription }
     }
 }
 
-#[derive(Clone)]
+/// What the user has set. The rest is borrowed.
+#[derive(Clone, Default)]
 struct Route {
-    client: Client,
-    url: BaseUrl,
+    server: Option<Server>,
     model: Option<String>,
-    key: Key,
-    refuses_schemas: Arc<AtomicBool>,
-}
-
-#[derive(Clone)]
-enum Key {
-    Borrowed,
-    Named { variable: String, header: HeaderMap },
-    None,
+    api: Option<Api>,
+    is_streamed: Option<bool>,
+    /// Its variable's name, and the key.
+    key: Option<(String, String)>,
 }
 
 pub struct Endpoints {
@@ -58,63 +52,56 @@ pub struct Endpoints {
 }
 
 impl Endpoints {
-    pub(super) fn new(settings: &Settings, upstream: &BaseUrl) -> Result<Self, SetupError> {
+    pub(super) fn new(settings: &Settings) -> Result<Self, SetupError> {
         let (critic, auditor) = (&settings.critic, &settings.auditor);
-        let agent = Route {
-            client: client(upstream)?,
-            url: upstream.clone(),
-            model: None,
-            key: Key::Borrowed,
-            refuses_schemas: Arc::default(),
-        };
+        let agent = Route { is_streamed: critic.stream, ..Route::default() };
         if !critic.strategy.needs_model() {
             return Ok(Self { reviewer: agent.clone(), auditor: agent });
         }
-        let reviewer = agent.with("critic", &critic.url, &critic.model, &critic.key_env)?;
-        let auditor = reviewer.with("auditor", &auditor.url, &auditor.model, &auditor.key_env)?;
+        let reviewer = agent.with("critic", [&critic.url, &critic.model, &critic.key_env], critic.api)?;
+        let auditor = reviewer.with("auditor", [&auditor.url, &auditor.model, &auditor.key_env], auditor.api)?;
         Ok(Self { reviewer, auditor })
     }
 
-    pub(super) fn reviewer(&self, loan: Option<&Loan>) -> Endpoint {
+    pub(super) fn reviewer(&self, loan: &Loan) -> Endpoint {
         self.reviewer.endpoint(loan)
     }
 
-    pub(super) fn auditor(&self, loan: Option<&Loan>) -> Endpoint {
+    pub(super) fn auditor(&self, loan: &Loan) -> Endpoint {
         self.auditor.endpoint(loan)
     }
 
     /// Why no model can review the agent that made this loan, if none can.
     pub fn obstacle(&self, loan: &Loan) -> Option<String> {
-        let borrows = [&self.reviewer, &self.auditor].iter().any(|route| matches!(route.key, Key::Borrowed));
-        (borrows && loan.is_subscription)
-            .then(|| "the agent uses a subscription log-in, which is never borrowed; set --critic-key-env".to_owned())
+        [&self.reviewer, &self.auditor].into_iter().find_map(|route| {
+            if loan.is_subscription && route.key.is_none() && route.is_at(&loan.endpoint.server.url) {
+                return Some(
+                    "the agent uses a subscription log-in, which is never borrowed; set --critic-key-env".to_owned(),
+                );
+            }
+            let server = route.server.as_ref().unwrap_or(&loan.endpoint.server);
+            let named = route
+                .key
+                .as_ref()
+                .and_then(|_| Provider::objection(&server.url, &route.endpoint(loan).credentials, false));
+            named.map(|why| format!("{why}; set --critic-url"))
+        })
     }
 
     pub fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
         for route in [&self.reviewer, &self.auditor] {
-            secrets.add_url(route.url.url());
-            if let Key::Named { header, .. } = &route.key {
-                secrets.add_headers(header);
-            }
+            route.server.iter().for_each(|server| secrets.add_url(server.url.url()));
+            route.key.iter().for_each(|(_, key)| secrets.add(key));
         }
         secrets
     }
 
-    /// For the start-up message.
-    pub fn describe(&self) -> String {
-        let (reviewer, auditor) = (self.reviewer.describe(), self.auditor.describe());
+    /// For the start-up message. `upstream` is the agent's server, where there is just one.
+    pub fn describe(&self, upstream: Option<&BaseUrl>) -> String {
+        let (reviewer, auditor) = (self.reviewer.describe(upstream), self.auditor.describe(upstream));
         if reviewer == auditor { reviewer } else { format!("{reviewer}; audits by {auditor}") }
     }
-}
-
-fn client(url: &BaseUrl) -> Result<Client, SetupError> {
-    http_client(url).map_err(|cause| {
-        SetupError(format!(
-            "cannot make a client for {url}: {}; check the system's CA certificates",
-            crate::wire::root_cause(cause)
-        ))
-    })
 }
 
 impl Route {
@@ -122,55 +109,57 @@ impl Route {
     fn with(
         &self,
         table: &str,
-        url: &Option<String>,
-        model: &Option<String>,
-        key_env: &Option<String>,
+        [url, model, key_env]: [&Option<String>; 3],
+        api: Option<Api>,
     ) -> Result<Self, SetupError> {
-        let mut route =
-            Self { model: model.clone().or(self.model.clone()), refuses_schemas: Arc::default(), ..self.clone() };
+        let mut route = Self { model: model.clone().or(self.model.clone()), ..self.clone() };
         if let Some(url) = url {
-            route.url =
+            let url: BaseUrl =
                 url.parse().map_err(|problem| SetupError(format!("`{table}.url` has a bad value: {problem}")))?;
-            if !route.url.same_server(&self.url) {
-                (route.client, route.key) = (client(&route.url)?, Key::None);
-            }
+            route.key.take_if(|_| !self.server.as_ref().is_some_and(|server| server.url.same_server(&url)));
+            route.api = url.suggested_api();
+            route.server = Some(Server::new(url).map_err(SetupError)?);
         }
         if let Some(variable) = key_env {
-            let bearer = std::env::var(variable)
-                .ok()
-                .filter(|key| !key.trim().is_empty())
-                .map(|key| format!("Bearer {}", key.trim()));
-            let mut value = bearer.and_then(|bearer| HeaderValue::try_from(bearer).ok()).ok_or_else(|| {
+            let key = Secrets::from_variable(variable).ok_or_else(|| {
                 SetupError(format!("the variable that `{table}.key_env` names is not set to a key; export it first"))
             })?;
-            value.set_sensitive(true);
-            route.key =
-                Key::Named { variable: variable.clone(), header: HeaderMap::from_iter([(AUTHORIZATION, value)]) };
+            route.key = Some((variable.clone(), key));
         }
-        Ok(route)
+        Ok(Self { api: api.or(route.api), ..route })
     }
 
-    fn endpoint(&self, loan: Option<&Loan>) -> Endpoint {
-        let credentials = match (&self.key, loan) {
-            (Key::Named { header, .. }, _) => header.clone(),
-            (Key::Borrowed, Some(loan)) if !loan.is_subscription => loan.credentials.clone(),
-            _ => HeaderMap::new(),
+    fn is_at(&self, agents: &BaseUrl) -> bool {
+        self.server.as_ref().is_none_or(|server| server.url.same_server(agents))
+    }
+
+    fn endpoint(&self, loan: &Loan) -> Endpoint {
+        let lent = &loan.endpoint;
+        let is_agents = self.is_at(&lent.server.url);
+        let api = self.api.unwrap_or(if is_agents { lent.api } else { Api::Chat });
+        let credentials = match &self.key {
+            Some((_, key)) => api.credentials(key),
+            None if is_agents && !loan.is_subscription => lent.credentials.clone(),
+            None => HeaderMap::new(),
         };
         Endpoint {
-            client: self.client.clone(),
-            url: self.url.clone(),
-            model: self.model.clone().or_else(|| Some(loan?.model.clone())).unwrap_or_default(),
+            server: self.server.as_ref().unwrap_or(&lent.server).clone(),
+            api,
+            model: self.model.as_ref().unwrap_or(&lent.model).clone(),
+            is_streamed: self.is_streamed.unwrap_or(is_agents && lent.is_streamed),
             credentials,
-            refuses_schemas: Arc::clone(&self.refuses_schemas),
         }
     }
 
-    fn describe(&self) -> String {
+    fn describe(&self, upstream: Option<&BaseUrl>) -> String {
         let key = match &self.key {
-            Key::Borrowed => "paid for with the agent's own key".to_owned(),
-            Key::Named { variable, .. } => format!("paid for with the key in ${variable}"),
-            Key::None => "with no key".to_owned(),
+            Some((variable, _)) => format!("paid for with the key in ${variable}"),
+            None if self.server.is_none() || upstream.is_some_and(|upstream| self.is_at(upstream)) => {
+                "paid for with the agent's own key".to_owned()
+            }
+            None => "with no key".to_owned(),
         };
-        format!("{} at {}, {key}", self.model.as_deref().unwrap_or("the agent's own model"), self.url)
+        let place = self.server.as_ref().map(|server| &server.url).or(upstream).map(|url| format!(" at {url}"));
+        format!("{}{}, {key}", self.model.as_deref().unwrap_or("the agent's own model"), place.unwrap_or_default())
     }
 }

@@ -1,24 +1,39 @@
 //! One question put to a model, through its retries and its one repair, within a deadline.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::bounded::BYTES_PER_TOKEN;
+use super::bounded::{self, BYTES_PER_TOKEN};
 use super::prompts::Prompts;
 use super::replies::Form;
 use crate::rollout::Usage;
 use crate::session::{Answer, CriticCall, Part, Purpose, Speaker};
-use crate::wire::{Completion, Endpoint, Prompt};
+use crate::wire::{CallError, Completion, Endpoint, Prompt, Stop};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 
+/// What has been learnt of one model on one server, so that later calls need not find it out again.
+pub struct Quirks {
+    pub refuses_schemas: AtomicBool,
+    /// The most of a rollout that is not known to overflow its context.
+    pub rollout_tokens: AtomicU32,
+}
+
 pub struct Inquiry {
     pub endpoint: Endpoint,
+    pub quirks: Arc<Quirks>,
     pub purpose: Purpose,
-    pub parts: Vec<Part>,
+    pub system: Part,
+    /// The rollout within ever greater budgets, each with its budget. The last is the one in use.
+    pub rollouts: Vec<(u32, String)>,
+    /// What follows the rollout in the first message.
+    pub question: Vec<Part>,
+    /// Each an answer of the model's, and what it is told about that answer.
+    pub corrections: Vec<[Part; 2]>,
     pub form: Form,
     pub prompts: Arc<Prompts>,
     pub extra: Map<String, Value>,
@@ -40,64 +55,74 @@ impl Inquiry {
             Ok(answer) => return Ok(answer),
             Err(problem) => problem,
         };
-        let said = Some(first.reply.text).filter(|text| !text.trim().is_empty());
-        self.parts.push(Part::new("unusable", Speaker::Assistant, said.unwrap_or_else(|| "(nothing)".to_owned())));
-        self.parts.push(Part::new("repair", Speaker::User, self.prompts.repair(&problem)?));
+        // A reply that ran to the limit would leave no room for another.
+        let said = Some(first.reply.text).filter(|text| !text.trim().is_empty() && first.stop != Stop::Truncated);
+        let unusable = Part::new("unusable", Speaker::Assistant, said.unwrap_or_else(|| "(left out)".to_owned()));
+        self.corrections.push([unusable, Part::new("repair", Speaker::User, self.prompts.repair(&problem)?)]);
         let second = self.complete(deadline, calls).await?;
         self.read(&second).map_err(|problem| format!("the reply was unusable twice: {problem}"))
     }
 
     fn read(&self, completion: &Completion) -> Result<Answer, String> {
-        if completion.is_truncated {
+        if completion.stop == Stop::Truncated {
             return Err("the reply was cut off at the output limit".to_owned());
         }
         (self.form.read)(&completion.reply.text)
     }
 
-    async fn complete(&self, deadline: Instant, calls: &mut Vec<CriticCall>) -> Result<Completion, String> {
-        let prompt = Prompt {
-            messages: Part::messages(&self.parts)
-                .into_iter()
-                .map(|(speaker, text)| (speaker.to_string(), text))
+    fn rollout(&self) -> &str {
+        self.rollouts.last().map_or("", |(_, text)| text)
+    }
+
+    /// The input as the journal keeps it.
+    fn parts(&self) -> Vec<Part> {
+        let opening = [self.system.clone(), Part::new("rollout", Speaker::User, self.rollout().to_owned())];
+        opening.into_iter().chain(self.question.iter().chain(self.corrections.iter().flatten()).cloned()).collect()
+    }
+
+    fn prompt(&self) -> Prompt {
+        Prompt {
+            system: self.system.text.clone(),
+            stable: bounded::sections(self.rollout()),
+            question: self.question.iter().map(|part| part.text.as_str()).collect(),
+            corrections: self
+                .corrections
+                .iter()
+                .map(|[answer, told]| (answer.text.clone(), told.text.clone()))
                 .collect(),
             schema_name: self.form.name,
             schema: (self.form.schema)(),
             extra: self.extra.clone(),
-        };
-        let mut attempt = 0;
+        }
+    }
+
+    async fn complete(&mut self, deadline: Instant, calls: &mut Vec<CriticCall>) -> Result<Completion, String> {
+        let schemas_were_refused = self.quirks.refuses_schemas.load(Ordering::Relaxed);
+        let (mut with_schema, mut failures) = (!schemas_were_refused, 0);
         loop {
-            attempt += 1;
-            let started = Instant::now();
-            let mut log = |reply, usage| {
-                let (model, input) = (self.endpoint.model.clone(), self.parts.clone());
-                calls.push(CriticCall {
-                    purpose: self.purpose,
-                    model,
-                    input,
-                    reply,
-                    usage,
-                    millis: started.elapsed().as_millis() as u64,
-                });
-            };
-            let error = match timeout_at(deadline, self.endpoint.complete(&prompt)).await {
-                Ok(Ok(completion)) => {
-                    let reply = &completion.reply;
-                    log(Ok(reply.text.clone()), reply.usage.unwrap_or_else(|| self.estimate(&reply.text)));
+            let error = match self.call(deadline, with_schema, calls).await? {
+                Ok(completion) => {
+                    self.quirks.refuses_schemas.fetch_or(!with_schema, Ordering::Relaxed);
                     return Ok(completion);
                 }
-                Ok(Err(error)) => error,
-                Err(_) => {
-                    let why = format!("no answer within {:.0} s", self.limit.as_secs_f64());
-                    // The server has read the prompt, and will charge for it.
-                    log(Err(why.clone()), self.estimate(""));
-                    return Err(why);
-                }
+                Err(error) => error,
             };
-            log(Err(error.to_string()), Usage::default());
-            if !error.is_transient() || attempt >= self.attempts {
+            if error.is_overflow() {
+                self.rollouts.pop();
+                let (budget, _) = self.rollouts.last().ok_or_else(|| {
+                    format!("the prompt does not fit this model even with the least of the rollout: {error}")
+                })?;
+                self.quirks.rollout_tokens.fetch_min(*budget, Ordering::Relaxed);
+                continue;
+            }
+            if error.is_bad_request() && std::mem::take(&mut with_schema) {
+                continue;
+            }
+            failures += 1;
+            if !error.is_transient() || failures >= self.attempts {
                 return Err(error.to_string());
             }
-            let wait = error.retry_after().unwrap_or(FIRST_BACKOFF * 2u32.pow(attempt.min(6) - 1));
+            let wait = error.retry_after().unwrap_or(FIRST_BACKOFF * 2u32.pow(failures.min(6) - 1));
             if wait >= deadline.saturating_duration_since(Instant::now()) {
                 return Err(format!("{error} (a retry in {:.0} s would be too late)", wait.as_secs_f64()));
             }
@@ -105,9 +130,32 @@ impl Inquiry {
         }
     }
 
-    /// For servers that report no usage, so that the budget still binds.
-    fn estimate(&self, reply: &str) -> Usage {
-        let input: usize = self.parts.iter().map(|part| part.text.len()).sum();
-        Usage { input: (input / BYTES_PER_TOKEN) as u64, cached: 0, output: (reply.len() / BYTES_PER_TOKEN) as u64 }
+    /// One call, logged. The outer error is the deadline.
+    async fn call(
+        &self,
+        deadline: Instant,
+        with_schema: bool,
+        calls: &mut Vec<CriticCall>,
+    ) -> Result<Result<Completion, CallError>, String> {
+        let (started, input) = (Instant::now(), self.parts());
+        let outcome = timeout_at(deadline, self.endpoint.complete(&self.prompt(), with_schema)).await;
+        let outcome = outcome.map_err(|_| format!("no answer within {:.0} s", self.limit.as_secs_f64()));
+        // For servers that report no usage, so that the budget still binds.
+        let estimate = |reply: &str| Usage {
+            input: (input.iter().map(|part| part.text.len()).sum::<usize>() / BYTES_PER_TOKEN) as u64,
+            cached: 0,
+            output: (reply.len() / BYTES_PER_TOKEN) as u64,
+        };
+        let (reply, usage) = match &outcome {
+            Ok(Ok(Completion { reply, .. })) => {
+                (Ok(reply.text.clone()), reply.usage.unwrap_or_else(|| estimate(&reply.text)))
+            }
+            Ok(Err(error)) => (Err(error.to_string()), Usage::default()),
+            // The server has read the prompt, and will charge for it.
+            Err(late) => (Err(late.clone()), estimate("")),
+        };
+        let (model, millis) = (self.endpoint.model.clone(), started.elapsed().as_millis() as u64);
+        calls.push(CriticCall { purpose: self.purpose, model, input, reply, usage, millis });
+        outcome
     }
 }

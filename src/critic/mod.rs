@@ -19,7 +19,6 @@ pub use rules::Rules;
 
 use crate::session::{Answer, CriticCall, Question, Session};
 use crate::settings::{Settings, Strategy};
-use crate::wire::BaseUrl;
 
 pub trait Critic: Send + Sync {
     /// Takes all that it needs from the session now, because the session moves on meanwhile.
@@ -50,8 +49,8 @@ pub struct Critics {
 }
 
 impl Critics {
-    pub fn new(settings: &Settings, upstream: &BaseUrl) -> Result<Self, SetupError> {
-        Ok(Self { opera: opera::Opera::new(settings, upstream)? })
+    pub fn new(settings: &Settings) -> Result<Self, SetupError> {
+        Ok(Self { opera: opera::Opera::new(settings)? })
     }
 
     pub fn get(&self, strategy: Strategy) -> &dyn Critic {

@@ -13,8 +13,8 @@ use strum::VariantArray;
 use super::SetupError;
 use crate::rollout::Harness;
 use crate::session::{
-    Actor, AuditSubject, CloseRequest, Contract, Evidence, NoteState, Operator, Revision, RevisionState, Ruling,
-    Session, Trigger,
+    AuditSubject, CloseRequest, Contract, Evidence, NoteState, Operator, Revision, RevisionState, Ruling, Session,
+    Trigger,
 };
 use crate::settings::{self, Critic};
 
@@ -130,9 +130,7 @@ impl<'a> Values<'a> {
                     ..last
                 })
             }
-            (NoteState::Undelivered(RevisionState::Rejected), _)
-                if note.current().latest().cause.actor == Actor::Auditor =>
-            {
+            (NoteState::Undelivered(RevisionState::Rejected), _) if !note.current().audit_failed() => {
                 Some(value(note.current()))
             }
             _ => None,

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::Outcome;
 use super::story::{Beat, SYSTEM, TASK};
-use crate::wire::{BaseUrl, http_client};
+use crate::wire::{BaseUrl, Server};
 
 pub async fn run(proxy: &BaseUrl) -> Result<Outcome> {
-    let client = http_client(proxy)?;
+    let client = Server::new(proxy.clone()).map_err(anyhow::Error::msg)?.client;
     let url = proxy.join("/c/scripted-demo/v1/chat/completions", None);
     let tools = json!([{ "type": "function", "function": { "name": "bash" } }]);
     let mut messages = vec![json!({ "role": "system", "content": SYSTEM }), json!({ "role": "user", "content": TASK })];

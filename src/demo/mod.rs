@@ -23,7 +23,7 @@ use tokio::task::JoinSet;
 
 use crate::critic::Critics;
 use crate::journal::Store;
-use crate::proxy::{Proxy, serve_http};
+use crate::proxy::{Proxy, Upstreams, serve_http};
 use crate::settings::{Gate, Seconds, Settings};
 use crate::supervisor::{Supervisor, Witness, control};
 use crate::wire::BaseUrl;
@@ -71,20 +71,21 @@ impl Demo {
         // A folder with no templates in it, so that the user's own do not change what the script reads.
         settings.critic.prompts = Some(folder.path().to_owned());
         let store = Store::at(folder.path());
-        let critics = Critics::new(&settings, &upstream)?;
-        let proxy = Proxy::bind(ANY_PORT.into(), upstream, &settings.proxy).await?;
+        let critics = Critics::new(&settings)?;
+        let proxy = Proxy::bind(ANY_PORT.into(), &settings.proxy).await?;
+        let upstreams = Upstreams::new(vec![upstream.into()], &settings.proxy)?;
         let (supervisor, control) = Supervisor::start(store.clone(), settings, critics, witness)?;
 
         let address = url(proxy.address())?;
         let mut servers = JoinSet::new();
         servers.spawn(serve_http(models, move |request| answer(request, pace)));
-        servers.spawn(proxy.serve(Arc::clone(&supervisor)));
+        servers.spawn(proxy.serve(Arc::clone(&supervisor), upstreams));
         Ok(Self { store, supervisor, proxy: address, _servers: servers, _control: control, _folder: folder })
     }
 
     /// Without a console the gate would hold nothing.
     pub async fn wait_for_console(&self) {
-        while !self.supervisor.has_console() {
+        while !self.supervisor.has_had_a_console() {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }

@@ -125,6 +125,7 @@ impl Engine {
             return done(format!("{}, and already in these words", current.state()), Some(current.id));
         }
 
+        let lost_its_rule = revision.content.rule.is_some() && content.rule.is_none();
         let is_in_force = note.delivered().next_back().is_some_and(|delivered| delivered.id == id);
         if self.is_changeable(revision) {
             let successor =
@@ -140,7 +141,12 @@ impl Engine {
         }
         let edited = self.propose(Some(id.note), content, None, Actor::Person.because(format!("edited from {id}")));
         self.move_to(edited, RevisionState::Pending, Actor::Person.because("a person's own words, unaudited"));
-        done("edited, and pending", Some(edited))
+        let caveat = if lost_its_rule {
+            ". `rules` cannot judge your criterion, so a model critic or you must close the note"
+        } else {
+            ""
+        };
+        done(format!("edited, and pending{caveat}"), Some(edited))
     }
 
     fn on_revive(&mut self, id: RevisionId) -> Decided {
@@ -195,8 +201,8 @@ impl Engine {
 
     fn on_review_now(&mut self) -> Decided {
         self.require_running()?;
-        if self.settings.critic.strategy == Strategy::Off {
-            return refuse("the critic is off; start the proxy with --critic rules or --critic opera");
+        if self.wanted_critic() == Strategy::Off {
+            return refuse("the critic is off for this session; see --critic and `critic.children`");
         }
         self.collect_review();
         self.enqueue(vec![Trigger { kind: TriggerKind::Manual, reason: "a person asked for a review".to_owned() }]);

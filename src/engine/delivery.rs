@@ -5,13 +5,13 @@
 //! left unconfirmed has shaped nothing in the agent's history, and can simply be made again.
 
 use super::Engine;
-use crate::rollout::{Anchor, Break, Insertion};
+use crate::rollout::{Anchor, Break, Insertion, Seat};
 use crate::session::{Actor, Carries, Delivery, Ending, Event, NoteState, Revision, RevisionState};
 use crate::settings::Placement;
 
 impl Engine {
     /// Records what is new in the request about to go out, and returns everything that it carries.
-    pub(super) fn place_messages(&mut self) -> Vec<Insertion> {
+    pub(super) fn place_messages(&mut self, seat: Seat, is_chained: bool) -> Vec<Insertion> {
         let session = &self.session;
         let messages = &session.history.messages;
         let approved = session.waiting().filter(|revision| revision.state() == RevisionState::Approved);
@@ -31,8 +31,8 @@ impl Engine {
                 if is_anchored {
                     // Compaction took its place away.
                     fresh.push((carries, text));
-                } else {
-                    insertions.push(Insertion { after: messages.len(), text });
+                } else if !is_chained {
+                    insertions.push(Insertion { after: messages.len(), text, seat });
                 }
             }
             (None, _) => {}
@@ -41,10 +41,19 @@ impl Engine {
         let after = messages.len();
         let anchor = (is_anchored && !fresh.is_empty()).then(|| Anchor::at_end_of(messages));
         for (carries, text) in fresh {
-            insertions.push(Insertion { after, text: text.clone() });
-            self.record(Event::Sending(Delivery { carries, anchor, text }));
+            insertions.push(Insertion { after, text: text.clone(), seat });
+            self.record(Event::Sending(Delivery { carries, anchor, seat, text, answered_by: None }));
         }
         insertions
+    }
+
+    /// Once a server has needed a note joined to a result, it always will.
+    pub(super) fn usual_seat(&self) -> Seat {
+        if self.settings.delivery.join {
+            Seat::Joined
+        } else {
+            self.session.deliveries.last().map_or(Seat::Own, |delivery| delivery.seat)
+        }
     }
 
     /// The model must hear of a withdrawal wherever it can still see the note.

@@ -1,35 +1,35 @@
-//! One request of the agent's, from its arrival to its reply: when it waits, and for how long.
+//! One request of the agent's, from its arrival to its reply.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::{Effect, Engine, KeepBack, Replied, Request, RequestId, schedule};
-use crate::rollout::{Break, Fingerprint, Kind, Step};
-use crate::session::{Event, Hold, HoldEnd, RevisionState};
-use crate::settings::{Gate, Strategy};
-
-/// How far ahead a person's typing keeps the deadline.
-const TYPING_ALLOWANCE: Duration = Duration::from_secs(90);
+use crate::rollout::{Break, Fingerprint, Harness, Seat, Step, Turn};
+use crate::session::{Actor, Event, HoldEnd, RevisionState, TriggerKind};
 
 pub(super) struct Exchange {
-    id: RequestId,
-    phase: Phase,
-    arrived: Timestamp,
+    pub id: RequestId,
+    pub phase: Phase,
+    pub arrived: Timestamp,
     /// When the budget for reviews, audits, the gate and re-asks runs out.
-    deadline: Timestamp,
-    is_ambiguous: bool,
+    pub deadline: Timestamp,
+    pub patience: Duration,
+    pub is_ambiguous: bool,
+    is_chained: bool,
+    /// How a new note would sit in it. `None` once the server has refused every way.
+    pub seat: Option<Seat>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Phase {
+#[derive(Clone, PartialEq)]
+pub(super) enum Phase {
     Arrived,
     /// With the model. The first call's time is the agent's own, and is not charged to the budget.
     Forwarded {
         first_at: Option<Timestamp>,
     },
     /// The model's reply is a finish, and is being kept back.
-    Finishing(Fingerprint),
+    Finishing(Fingerprint, Option<String>),
 }
 
 impl Engine {
@@ -59,17 +59,52 @@ impl Engine {
             phase: Phase::Arrived,
             arrived: self.now,
             deadline: self.now + self.settings.hold.budget.get(),
+            patience: request.patience,
             is_ambiguous: request.is_ambiguous,
+            is_chained: request.is_chained,
+            seat: Some(self.usual_seat()),
         });
         if !is_retry {
             self.collect_review();
-            self.enqueue(schedule::due(&self.session, &self.settings.schedule));
+            let confirming = self.session.rollout.last_turn().filter(|_| self.awaits_confirmation());
+            self.enqueue(confirming.map_or_else(
+                || schedule::due(&self.session, &self.settings.schedule),
+                |turn| vec![schedule::submission(turn)],
+            ));
         }
     }
 
+    /// Terminus-2 asks its model to confirm a finish, and a note can simply go into that request.
+    pub(super) fn awaits_confirmation(&self) -> bool {
+        self.session.agent.harness == Harness::Terminus && self.session.rollout.last_turn().is_some_and(Turn::submits)
+    }
+
     pub(super) fn on_accepted(&mut self, request: RequestId) {
-        if self.exchange.as_ref().is_some_and(|exchange| exchange.id == request) {
-            self.confirm_sending();
+        match self.exchange.as_ref().filter(|exchange| exchange.id == request).map(|exchange| exchange.seat) {
+            Some(Some(_)) => self.confirm_sending(),
+            Some(None) => {
+                const WHY: &str = "the model's server refused the request with the note in it, and took it without";
+                self.notice(format!("A note could not be delivered: {WHY}."));
+                if self.session.pending().is_none() {
+                    self.expire_waiting(Actor::Rule.because(WHY));
+                }
+            }
+            None => {}
+        }
+    }
+
+    /// A new note may be what the server objects to, and the agent must not pay for that. So the
+    /// note is tried in its other seat, and then left out.
+    pub(super) fn on_refused(&mut self, request: RequestId) {
+        let has_new_note = !self.session.sending.is_empty();
+        let Some(exchange) = self.exchange.as_mut().filter(|exchange| exchange.id == request) else { return };
+        match exchange.phase {
+            Phase::Forwarded { first_at } if has_new_note => {
+                exchange.seat = (exchange.seat == Some(Seat::Own)).then_some(Seat::Joined);
+                self.abandon_sending();
+                self.forward(first_at);
+            }
+            _ => self.dismiss_exchange(),
         }
     }
 
@@ -100,27 +135,39 @@ impl Engine {
         let harness = self.session.agent.harness;
         self.record(Event::Rollout(Step::Reply(harness.read_reply(replied.reply))));
         let rollout = &self.session.rollout;
-        let Some(turn) = rollout.last_turn().filter(|turn| rollout.is_finish(turn, harness)) else {
-            return self.release(replied.fingerprint);
+        let Some(turn) = rollout.last_turn().filter(|turn| replied.may_finish && rollout.is_finish(turn, harness))
+        else {
+            return self.release(replied.fingerprint, replied.stored_as);
         };
         let (number, trigger) = (turn.number, schedule::submission(turn));
 
+        // A bare confirmation of a finish that has been reviewed, with no note since, adds nothing.
+        let was_reviewed = self
+            .session
+            .reviews
+            .last()
+            .is_some_and(|review| review.turn + 1 == number && review.was_for(TriggerKind::Submission));
+        let was_noted = self.session.deliveries.last().is_some_and(|delivery| delivery.answered_by.is_none());
+        if harness == Harness::Terminus && turn.actions.len() == 1 && was_reviewed && !was_noted {
+            self.release(replied.fingerprint, replied.stored_as);
+            return self.mark_finished();
+        }
         let max_holds = self.settings.finish.max_holds;
         if self.holds_finishes() && self.session.finishes_withheld >= max_holds {
             self.notice(format!("The finish at turn {number} passed unreviewed, after {max_holds} holds."));
-            self.release(replied.fingerprint);
+            self.release(replied.fingerprint, replied.stored_as);
             return self.mark_finished();
         }
         let is_in_time = self.deadline().is_some_and(|deadline| now < deadline);
         if self.holds_finishes() && replied.kept_back && is_in_time {
-            self.set_phase(Phase::Finishing(replied.fingerprint));
+            self.set_phase(Phase::Finishing(replied.fingerprint, replied.stored_as));
             self.show_hold();
         } else {
             if self.holds_finishes() {
                 let why = if is_in_time { "it had already been streamed" } else { "the request's time was used up" };
                 self.notice(format!("The finish at turn {number} passed before its review: {why}."));
             }
-            self.release(replied.fingerprint);
+            self.release(replied.fingerprint, replied.stored_as);
             self.mark_finished();
         }
         self.collect_review();
@@ -140,15 +187,15 @@ impl Engine {
         }
         let end = if has_reason { HoldEnd::TimedOut } else { HoldEnd::Cleared };
         let has_approved = self.session.waiting().is_some_and(|revision| revision.state() == RevisionState::Approved);
-        match self.exchange.as_ref().map(|exchange| exchange.phase) {
-            Some(Phase::Finishing(_)) if has_approved => {
+        match self.exchange.as_ref().map(|exchange| exchange.phase.clone()) {
+            Some(Phase::Finishing(..)) if has_approved => {
                 self.due.clear();
                 self.end_hold(HoldEnd::Reasked);
                 self.forward(None);
             }
-            Some(Phase::Finishing(reply)) => {
+            Some(Phase::Finishing(reply, stored_as)) => {
                 self.end_hold(end);
-                self.release(reply);
+                self.release(reply, stored_as);
                 self.mark_finished();
             }
             _ => {
@@ -159,16 +206,20 @@ impl Engine {
     }
 
     fn forward(&mut self, first_at: Option<Timestamp>) {
-        let Some(&Exchange { id: request, is_ambiguous, .. }) = self.exchange.as_ref() else { return };
+        let Some(&Exchange { id: request, is_ambiguous, is_chained, seat, .. }) = self.exchange.as_ref() else {
+            return;
+        };
         self.set_phase(Phase::Forwarded { first_at });
         let insertions = if is_ambiguous {
             self.notice("A request matched more than one session, so it was sent with no note.".to_owned());
             Vec::new()
+        } else if let Some(seat) = seat {
+            self.place_messages(seat, is_chained)
         } else {
-            self.place_messages()
+            self.session.standing_insertions(&self.session.history.messages)
         };
         let harness = self.session.agent.harness;
-        let could_finish = harness.ends_at_finish() || self.session.rollout.plain_reply_finishes(harness);
+        let could_finish = !harness.is_chat() || self.session.rollout.plain_reply_finishes(harness);
         let holds_are_left = self.session.finishes_withheld < self.settings.finish.max_holds;
         let keep_back = match could_finish && holds_are_left && self.holds_finishes() {
             true => KeepBack::PossibleFinish,
@@ -177,95 +228,22 @@ impl Engine {
         self.output.effects.push(Effect::Forward { request, insertions, keep_back });
     }
 
-    fn release(&mut self, reply: Fingerprint) {
+    fn release(&mut self, reply: Fingerprint, stored_as: Option<String>) {
         if let Some(exchange) = self.exchange.take() {
             self.last_request = Some(self.now);
-            self.record(Event::Answered(reply));
+            self.record(Event::Answered { reply, stored_as });
             self.output.effects.push(Effect::Release(exchange.id));
         }
     }
 
     fn mark_finished(&mut self) {
-        let actions = self.session.rollout.last_turn().map_or(&[][..], |turn| &turn.actions);
-        self.finished = self.session.agent.harness.ends_at_finish()
-            || actions.iter().any(|action| action.class.kind == Kind::Submit);
+        self.finished =
+            !self.session.agent.harness.is_chat() || self.session.rollout.last_turn().is_some_and(Turn::submits);
     }
 
     fn set_phase(&mut self, phase: Phase) {
         if let Some(exchange) = &mut self.exchange {
             exchange.phase = phase;
-        }
-    }
-
-    fn show_hold(&mut self) {
-        let Some(until) = self.hold_deadline() else { return };
-        let hold = Hold { is_finish: self.is_holding_finish(), until };
-        if self.session.hold != Some(hold) {
-            self.record(Event::Held(hold));
-        }
-    }
-
-    pub(super) fn end_hold(&mut self, end: HoldEnd) {
-        let Some(hold) = self.session.hold else { return };
-        if hold.is_finish && matches!(end, HoldEnd::Reasked | HoldEnd::Lost) {
-            self.record(Event::Rollout(Step::Withheld));
-        }
-        self.record(Event::Unheld(end));
-    }
-
-    /// Waiting for a review only pays if what it finds could go out with this very request.
-    pub(super) fn can_deliver_at_once(&self) -> bool {
-        let is_certain = self.exchange.as_ref().is_none_or(|exchange| !exchange.is_ambiguous);
-        is_certain
-            && match self.session.gate {
-                Gate::Auto => true,
-                Gate::Ask => self.console_attached,
-                Gate::Queue => false,
-            }
-    }
-
-    fn holds_finishes(&self) -> bool {
-        self.settings.finish.hold
-            && self.settings.critic.strategy != Strategy::Off
-            && !self.session.is_recording()
-            && self.can_deliver_at_once()
-    }
-
-    fn has_reason_to_wait(&self) -> bool {
-        self.session.paused || (self.can_deliver_at_once() && (self.is_review_awaited() || self.is_gate_holding()))
-    }
-
-    /// Whether a pending revision is keeping the agent waiting.
-    pub(super) fn is_gate_holding(&self) -> bool {
-        self.session.gate == Gate::Ask
-            && self.console_attached
-            && self.hold_deadline().is_some()
-            && self.session.pending().is_some_and(|revision| !revision.waited_out)
-    }
-
-    pub(super) fn is_holding_finish(&self) -> bool {
-        self.exchange.as_ref().is_some_and(|exchange| matches!(exchange.phase, Phase::Finishing(_)))
-    }
-
-    fn deadline(&self) -> Option<Timestamp> {
-        let exchange = self.exchange.as_ref()?;
-        Some(if self.session.paused { self.latest_deadline(exchange) } else { exchange.deadline })
-    }
-
-    /// The deadline of a request or finish that is waiting now.
-    pub(super) fn hold_deadline(&self) -> Option<Timestamp> {
-        let is_waiting = !matches!(self.exchange.as_ref()?.phase, Phase::Forwarded { .. });
-        self.deadline().filter(|_| is_waiting)
-    }
-
-    fn latest_deadline(&self, exchange: &Exchange) -> Timestamp {
-        exchange.deadline.max(exchange.arrived + self.session.agent.harness.patience())
-    }
-
-    pub(super) fn extend_hold(&mut self) {
-        let Some(latest) = self.exchange.as_ref().map(|exchange| self.latest_deadline(exchange)) else { return };
-        if let Some(exchange) = &mut self.exchange {
-            exchange.deadline = exchange.deadline.max(latest.min(self.now + TYPING_ALLOWANCE));
         }
     }
 }

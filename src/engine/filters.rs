@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::schedule;
 use crate::rollout::text::{self, pattern};
-use crate::session::{Actor, Content, Evidence, Operator, Revision, RevisionState, Session};
+use crate::session::{Content, Evidence, Operator, Revision, RevisionState, Session};
 use crate::settings::Settings;
 
 pattern!(
@@ -77,7 +77,7 @@ fn duplicate(&Candidate { session, revision, .. }: &Candidate, window: u32) -> O
     let turn = session.rollout.turn_count();
     let was_judged = |earlier: &&Revision| match earlier.state() {
         RevisionState::Delivered | RevisionState::Replaced => true,
-        RevisionState::Rejected => earlier.latest().cause.actor == Actor::Auditor,
+        RevisionState::Rejected => !earlier.audit_failed(),
         _ => false,
     };
     let recent = session.revisions().rev().filter(|earlier| turn.saturating_sub(earlier.latest().turn) < window);

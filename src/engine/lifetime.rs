@@ -1,15 +1,25 @@
 //! How a session starts, grows, ends, and recovers from a crash.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use super::Engine;
 use crate::rollout::{Break, Step};
-use crate::session::{Actor, Cause, CriticChoice, Delivery, Ending, Event, HoldEnd};
+use crate::session::{Actor, Cause, CriticChoice, Delivery, Ending, Event, HoldEnd, StandIn};
 use crate::settings::{Gate, Strategy};
+
+/// How long a hold outlasts the last console, so that a slip of the finger or a dropped
+/// connection does not let a finish through.
+pub const CONSOLE_GRACE: Duration = Duration::from_secs(10);
 
 impl Engine {
     pub(super) fn recover(&mut self) {
-        self.fail_unfinished("the supervisor stopped before this finished");
+        const WHY: &str = "the supervisor stopped before this finished";
+        self.due.clear();
+        self.dismiss_exchange();
+        self.fail_work(WHY);
+        self.fail_unfinished(WHY);
         self.end_hold(HoldEnd::Lost);
         self.abandon_sending();
     }
@@ -44,24 +54,43 @@ impl Engine {
     }
 
     pub(super) fn on_console(&mut self, attached: bool) {
-        self.console_attached = attached;
+        if !attached && self.is_gate_holding() {
+            self.console_grace.get_or_insert(self.now + CONSOLE_GRACE);
+        } else {
+            self.set_console(attached);
+        }
+    }
+
+    pub(super) fn end_grace_if_over(&mut self) {
+        if self.console_grace.is_some_and(|until| until <= self.now || !self.is_gate_holding()) {
+            self.set_console(false);
+        }
+    }
+
+    fn set_console(&mut self, attached: bool) {
+        (self.console_attached, self.console_grace) = (attached, None);
         // Before the first request it is not yet known whether a model could review.
         if self.session.ended.is_none() && !self.session.rollout.entries().is_empty() {
             self.choose_critic();
         }
     }
 
+    pub(super) fn wanted_critic(&self) -> Strategy {
+        let is_only_recorded = self.session.header.parent.is_some() && !self.settings.critic.children;
+        if is_only_recorded { Strategy::Off } else { self.settings.critic.strategy }
+    }
+
     /// Puts `rules` in the place of a model that cannot, or should not, be paid.
     pub(super) fn choose_critic(&mut self) {
-        let wanted = self.settings.critic.strategy;
+        let wanted = self.wanted_critic();
         let stand_in = if !wanted.needs_model() {
             None
         } else if self.model_obstacle.is_some() {
-            self.model_obstacle.clone()
+            self.model_obstacle.clone().map(StandIn::NoModel)
         } else if self.session.calls.usage.total() >= self.settings.critic.budget {
-            Some(format!("the budget of {} critic tokens is spent", self.settings.critic.budget))
+            Some(StandIn::BudgetSpent { tokens: self.settings.critic.budget })
         } else if self.session.gate == Gate::Ask && !self.console_attached {
-            Some("no console is attached".to_owned())
+            Some(StandIn::NoConsole)
         } else {
             None
         };

@@ -12,6 +12,7 @@ mod decisions;
 mod delivery;
 mod exchange;
 mod filters;
+mod hold;
 mod lifetime;
 mod notes;
 mod protocol;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+pub use lifetime::CONSOLE_GRACE;
 pub use protocol::{Effect, Input, Job, KeepBack, Output, Replied, Request, RequestId, Ticket};
 
 use crate::session::{Event, Record, Session, Trigger};
@@ -33,6 +35,8 @@ pub struct Engine {
     now: Timestamp,
     output: Output,
     console_attached: bool,
+    /// The last console has left in the middle of a hold, and counts as attached until then.
+    console_grace: Option<Timestamp>,
     /// Why no model can review this session, if none can.
     model_obstacle: Option<String>,
     exchange: Option<exchange::Exchange>,
@@ -53,6 +57,7 @@ impl Engine {
             session,
             output: Output::default(),
             console_attached: false,
+            console_grace: None,
             model_obstacle: None,
             exchange: None,
             work: None,
@@ -83,6 +88,7 @@ impl Engine {
             Input::Supervise { socket, inherited } => self.supervise(socket, inherited),
             Input::Request(request) => self.on_request(request),
             Input::Accepted(request) => self.on_accepted(request),
+            Input::Refused(request) => self.on_refused(request),
             Input::Replied(replied) => self.on_reply(replied),
             Input::Lost(request) => self.on_lost(request),
             Input::Observe(steps) => self.observe(steps),
@@ -93,6 +99,7 @@ impl Engine {
             Input::End(cause) => self.end(cause),
             Input::Tick => {}
         }
+        self.end_grace_if_over();
         self.fail_overdue_work();
         self.start_due_review();
         self.advance_exchange();
@@ -104,7 +111,10 @@ impl Engine {
 
     /// When [`Input::Tick`] is next needed.
     pub fn next_deadline(&self) -> Option<Timestamp> {
-        [self.hold_deadline(), self.work_deadline(), self.idle_deadline()].into_iter().flatten().min()
+        [self.hold_deadline(), self.console_grace, self.work_deadline(), self.idle_deadline()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     fn record(&mut self, event: Event) {

@@ -15,7 +15,7 @@ pub struct Ticket(pub(super) u64);
 
 #[derive(Debug, Clone)]
 pub enum Input {
-    /// Settle whatever an earlier process left half done. First, for a session read from a journal.
+    /// Settle whatever is half done: first, for a session read from a journal, and last, on stopping.
     Recover,
     /// This process now runs the session. A fork inherits what its parent's model was told.
     Supervise {
@@ -25,6 +25,8 @@ pub enum Input {
     Request(Request),
     /// The model's server accepted the forwarded request.
     Accepted(RequestId),
+    /// It refused the request as malformed.
+    Refused(RequestId),
     Replied(Replied),
     /// The request will get no reply: the agent hung up, or the model's server failed.
     Lost(RequestId),
@@ -52,6 +54,10 @@ pub struct Request {
     pub messages: Vec<Fingerprint>,
     /// What is new in it.
     pub steps: Vec<Step>,
+    /// How long the client is known to wait.
+    pub patience: Duration,
+    /// The model's server keeps the history, and with it every note that it has had.
+    pub is_chained: bool,
     /// It might belong to another session, and so gets no note.
     pub is_ambiguous: bool,
     /// Why no model can review it, if none can.
@@ -63,6 +69,10 @@ pub struct Replied {
     pub request: RequestId,
     pub reply: Reply,
     pub fingerprint: Fingerprint,
+    /// The id under which the server keeps it.
+    pub stored_as: Option<String>,
+    /// False if it was cut short, or the model said that it would go on.
+    pub may_finish: bool,
     /// The agent has seen none of it, so it can still be withheld.
     pub kept_back: bool,
 }

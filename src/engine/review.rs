@@ -81,7 +81,8 @@ impl Engine {
             return;
         };
 
-        let finish = self.session.rollout.last_turn().filter(|_| self.is_holding_finish());
+        let finish =
+            self.session.rollout.last_turn().filter(|_| self.is_holding_finish() || self.awaits_confirmation());
         let review = self.session.reviews.last().map_or(1, |review| review.number + 1);
         let is_beside = lead == TriggerKind::Periodic && critic.needs_model() && self.settings.schedule.beside;
         let work = Work {
@@ -107,7 +108,8 @@ impl Engine {
         }
     }
 
-    pub(super) fn is_review_awaited(&self) -> bool {
+    /// Whether a review or audit is running that does not merely run beside the agent.
+    pub fn is_review_awaited(&self) -> bool {
         self.work.as_ref().is_some_and(|work| !work.is_beside)
     }
 

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::{Problem, Recording};
 use crate::rollout::{Call, Harness, Observation, Reply, Step};
 use crate::session::Agent;
-use crate::wire::chat;
+use crate::wire::Api;
 use crate::wire::json::{self, Text, or_default};
 
 const HARNESS: Harness = Harness::MiniSweAgent;
@@ -115,7 +115,7 @@ fn step(message: Message, follows_a_turn: bool) -> Option<Option<Step>> {
 }
 
 fn reply(message: Message) -> Reply {
-    let raw = message.extra.response.and_then(|response| chat::read_reply(response.get()).ok());
+    let raw = message.extra.response.and_then(|response| Api::Chat.read_reply(response.get()).ok());
     let raw = raw.map(|completion| completion.reply).unwrap_or_default();
     let reasoning = Some(message.reasoning_content.0).filter(|text| !text.is_empty()).unwrap_or(raw.reasoning);
     let reply = Reply { text: message.content.0, reasoning, calls: Vec::new(), usage: raw.usage };

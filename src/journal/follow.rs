@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
@@ -36,6 +36,8 @@ pub struct Follower {
     /// Every journal in these, present or future.
     pub stores: Vec<Store>,
     pub files: Vec<PathBuf>,
+    /// Journals in a store that were last written before this are left unread.
+    pub since: Option<SystemTime>,
 }
 
 struct Followed {
@@ -88,7 +90,9 @@ impl Follower {
     /// The most recently written first, since those are the ones that a person is waiting for.
     fn everything(&self) -> Vec<PathBuf> {
         let mut stored: Vec<_> = self.stores.iter().flat_map(|store| store.journals("").unwrap_or_default()).collect();
-        stored.sort_by_cached_key(|path| std::cmp::Reverse(path.metadata().and_then(|it| it.modified()).ok()));
+        let written = |path: &PathBuf| path.metadata().and_then(|it| it.modified()).ok();
+        stored.retain(|path| self.since.is_none() || written(path) >= self.since);
+        stored.sort_by_cached_key(|path| std::cmp::Reverse(written(path)));
         self.files.iter().cloned().chain(stored).collect()
     }
 }

@@ -41,7 +41,7 @@ pub enum JournalError {
     Locked(PathBuf),
     #[error("no session `{name}` in {}; `aside sessions` lists them, and --dir names another store", dir.display())]
     NoSuchSession { name: String, dir: PathBuf },
-    #[error("`{name}` matches {count} sessions; give more of the id")]
+    #[error("`{name}` matches {count} sessions; give more of an id from `aside sessions`")]
     Ambiguous { name: String, count: usize },
 }
 

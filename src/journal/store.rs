@@ -1,11 +1,13 @@
 //! The folder that holds journals, and the names of things in it.
 
+use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use super::{JournalError, cannot};
+use super::{JournalError, cannot, header};
+use crate::rollout::{Anchor, Fingerprint, Role};
 
 const EXTENSION: &str = "jsonl";
 
@@ -38,6 +40,43 @@ impl Store {
             .map_err(cannot("make the store", &self.dir))
     }
 
+    /// Where empty files name each place at which a session has delivered something. They are only
+    /// an index, by which a fork finds the notes that it must carry on.
+    fn anchors_dir(&self) -> PathBuf {
+        self.dir.join("anchors")
+    }
+
+    pub fn mark_anchor(&self, session: &str, anchor: Anchor) -> Result<(), JournalError> {
+        let folder = self.anchors_dir();
+        let marked = DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)
+            .and_then(|()| fs::write(folder.join(format!("{anchor}.{session}")), ""));
+        marked.map_err(cannot("write in", &folder))
+    }
+
+    /// The journals that have delivered something at a place which `messages` has, and goes on past.
+    pub fn anchored_in(&self, messages: &[Fingerprint]) -> BTreeSet<PathBuf> {
+        let is_passed = |anchor: Anchor| {
+            messages.get(anchor.after).is_some_and(|next| next.is_from(Role::Assistant)) && anchor.is_in(messages)
+        };
+        let journal = |entry: fs::DirEntry| {
+            let name = entry.file_name().into_string().ok()?;
+            let (anchor, session) = name.split_once('.')?;
+            is_passed(Anchor::parse(anchor)?).then(|| self.path_of(session))
+        };
+        let has_a_reply = messages.iter().any(|message| message.is_from(Role::Assistant));
+        has_a_reply
+            .then(|| fs::read_dir(self.anchors_dir()).ok())
+            .flatten()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(journal)
+            .collect()
+    }
+
     pub fn path_of(&self, id: &str) -> PathBuf {
         self.dir.join(format!("{id}.{EXTENSION}"))
     }
@@ -56,9 +95,13 @@ impl Store {
         Ok(matching.map(|entry| entry.path()).filter(|path| Self::is_journal_name(path)).collect())
     }
 
-    /// The journal of the one session whose id starts with `name`.
+    /// The journal of the one session whose id starts with `name`, or that is called so.
     pub fn find(&self, name: &str) -> Result<PathBuf, JournalError> {
         let mut found = self.journals(name)?;
+        if found.is_empty() {
+            found = self.journals("")?;
+            found.retain(|path| header(path).is_ok_and(|header| header.name.as_deref() == Some(name)));
+        }
         match found.len() {
             1 => Ok(found.remove(0)),
             0 => Err(JournalError::NoSuchSession { name: name.to_owned(), dir: self.dir.clone() }),

@@ -9,6 +9,7 @@ use hyper::{HeaderMap, StatusCode};
 use super::ProxyError;
 use super::route::Route;
 use crate::settings;
+use crate::wire::Secrets;
 
 pub const TOKEN_HEADER: &str = "x-aside-token";
 
@@ -18,9 +19,8 @@ pub struct Admission {
 
 impl Admission {
     pub fn new(address: SocketAddr, settings: &settings::Proxy) -> Result<Self, ProxyError> {
-        let read =
-            |variable| std::env::var(variable).ok().filter(|token| !token.is_empty()).ok_or(ProxyError::TokenUnset);
-        match settings.token_env.as_ref().map(read).transpose()? {
+        let read = |variable| Secrets::from_variable(variable).ok_or(ProxyError::Unset("token_env"));
+        match settings.token_env.as_deref().map(read).transpose()? {
             None if !address.ip().is_loopback() => Err(ProxyError::NeedsToken(address)),
             token => Ok(Self { token }),
         }

@@ -4,9 +4,11 @@
 //! back as they are. The proxy adds no retries. What it cannot understand it passes on, and says so.
 
 mod admission;
+mod answer;
 mod outlet;
 mod relay;
 mod route;
+mod speaker;
 mod upstream;
 
 use std::convert::Infallible;
@@ -15,6 +17,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body as _, Incoming};
 use hyper::header::UPGRADE;
@@ -25,13 +28,16 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 
 use crate::supervisor::Supervisor;
-use crate::wire::{self, BaseUrl, RequestReader};
+use crate::wire::RequestReader;
 use admission::Admission;
 use outlet::{Body, Outlet};
+pub use route::RUN_SCOPE;
 use route::Route;
-use upstream::Upstream;
+pub use upstream::{Upstream, Upstreams};
 
 pub const MAX_REQUEST_BYTES: usize = 64 << 20;
+/// How long the rest of a refused body is read and dropped.
+const LINGER: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ProxyError {
@@ -43,10 +49,10 @@ pub enum ProxyError {
         "{0} is open to other machines, so it needs a token; put one in a variable and name it with --set proxy.token_env=NAME"
     )]
     NeedsToken(SocketAddr),
-    #[error("the variable that `proxy.token_env` names is not set; export it first")]
-    TokenUnset,
-    #[error("cannot make a client for {0}: {1}; check the system's CA certificates")]
-    Client(BaseUrl, String),
+    #[error("the variable that `proxy.{0}` names is not set; export it first")]
+    Unset(&'static str),
+    #[error("{0}")]
+    Client(String),
 }
 
 /// A port that is bound, and not yet answering.
@@ -54,45 +60,40 @@ pub struct Proxy {
     listener: TcpListener,
     address: SocketAddr,
     admission: Admission,
-    upstream: Upstream,
 }
 
 struct Shared {
     supervisor: Arc<Supervisor>,
     admission: Admission,
-    upstream: Upstream,
+    upstreams: Upstreams,
     reader: RequestReader,
 }
 
 impl Proxy {
-    pub async fn bind(
-        address: SocketAddr,
-        upstream: BaseUrl,
-        settings: &crate::settings::Proxy,
-    ) -> Result<Self, ProxyError> {
+    pub async fn bind(address: SocketAddr, settings: &crate::settings::Proxy) -> Result<Self, ProxyError> {
         let admission = Admission::new(address, settings)?;
-        let client = wire::http_client(&upstream)
-            .map_err(|cause| ProxyError::Client(upstream.clone(), wire::root_cause(cause)))?;
         let failed = |cause: io::Error| match cause.kind() {
             io::ErrorKind::AddrInUse => ProxyError::Busy(address),
             _ => ProxyError::Listen(address, cause),
         };
         let listener = TcpListener::bind(address).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        Ok(Self { listener, address, admission, upstream: Upstream { client, url: upstream } })
+        Ok(Self { listener, address, admission })
     }
 
     pub fn address(&self) -> SocketAddr {
         self.address
     }
 
-    pub async fn serve(self, supervisor: Arc<Supervisor>) -> Infallible {
-        let shared = Arc::new(Shared {
-            supervisor,
-            admission: self.admission,
-            upstream: self.upstream,
-            reader: RequestReader::default(),
-        });
+    /// What an agent's base URL starts with, token included.
+    pub fn base_url(&self) -> String {
+        let token = Some(self.admission.token()).filter(|token| !token.is_empty());
+        format!("http://{}{}", self.address, token.map(|token| format!("/t/{token}")).unwrap_or_default())
+    }
+
+    pub async fn serve(self, supervisor: Arc<Supervisor>, upstreams: Upstreams) -> Infallible {
+        let shared =
+            Arc::new(Shared { supervisor, admission: self.admission, upstreams, reader: RequestReader::default() });
         serve_http(self.listener, move |request| answer(Arc::clone(&shared), request)).await
     }
 }
@@ -123,32 +124,42 @@ where
     }
 }
 
+fn too_large() -> String {
+    format!("the request is over the limit of {} MiB", MAX_REQUEST_BYTES >> 20)
+}
+
 async fn answer(shared: Arc<Shared>, request: Request<Incoming>) -> Response<Body> {
     let (head, body) = request.into_parts();
     let route = Route::read(&head);
+    let api = route.error_api();
+    let refusal = |status, why: &str| outlet::refusal(api, status, why);
     if route.path == "/healthz" {
         return outlet::whole(StatusCode::OK, r#"{"status":"ok"}"#.to_owned());
     }
     if let Err((status, why)) = shared.admission.check(&head.headers, &route) {
-        return outlet::refusal(status, why);
+        return refusal(status, why);
     }
     if head.headers.get(UPGRADE).is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket")) {
-        return outlet::refusal(StatusCode::UPGRADE_REQUIRED, "WebSockets cannot be supervised; use HTTP");
+        return refusal(StatusCode::UPGRADE_REQUIRED, "WebSockets cannot be supervised; use HTTP");
     }
-    let too_large = || {
-        outlet::refusal(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            &format!("the request is over the limit of {} MiB", MAX_REQUEST_BYTES >> 20),
-        )
-    };
-    if body.size_hint().lower() > MAX_REQUEST_BYTES as u64 {
-        return too_large();
-    }
-    let body = match Limited::new(body, MAX_REQUEST_BYTES).collect().await {
-        Ok(body) => body.to_bytes(),
-        Err(cause) if cause.is::<LengthLimitError>() => return too_large(),
-        Err(_) => return outlet::refusal(StatusCode::BAD_REQUEST, "the request's body was cut short"),
+    let body = match read_body(body).await {
+        Ok(body) => body,
+        Err(StatusCode::PAYLOAD_TOO_LARGE) => return refusal(StatusCode::PAYLOAD_TOO_LARGE, &too_large()),
+        Err(status) => return refusal(status, "the request's body was cut short"),
     };
     let silence = shared.supervisor.settings().hold.silence.get();
-    Outlet::serve(silence, |outlet| relay::run(shared, head, route, body, outlet)).await
+    Outlet::serve(api, silence, |outlet| relay::run(shared, head, route, body, outlet)).await
+}
+
+async fn read_body(mut body: Incoming) -> Result<Bytes, StatusCode> {
+    if body.size_hint().lower() <= MAX_REQUEST_BYTES as u64 {
+        match Limited::new(&mut body, MAX_REQUEST_BYTES).collect().await {
+            Ok(whole) => return Ok(whole.to_bytes()),
+            Err(cause) if !cause.is::<LengthLimitError>() => return Err(StatusCode::BAD_REQUEST),
+            Err(_) => {}
+        }
+    }
+    // Most clients send everything before they read anything, and would see only a broken pipe.
+    tokio::spawn(tokio::time::timeout(LINGER, async move { while let Some(Ok(_)) = body.frame().await {} }));
+    Err(StatusCode::PAYLOAD_TOO_LARGE)
 }

@@ -17,7 +17,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::wire::chat;
+use crate::wire::Api;
 
 const KEEP_ALIVE_EVERY: Duration = Duration::from_secs(10);
 /// A slow agent slows its own stream, rather than filling memory.
@@ -34,19 +34,19 @@ pub fn whole(status: StatusCode, json: String) -> Response<Body> {
 }
 
 /// An error of the proxy's own, in the shape that the API's clients read.
-pub fn refusal(status: StatusCode, why: &str) -> Response<Body> {
-    whole(status, error_body(status, why))
+pub fn refusal(api: Api, status: StatusCode, why: &str) -> Response<Body> {
+    whole(status, error_body(api, status, why))
 }
 
-fn error_body(status: StatusCode, why: &str) -> String {
-    let code = status.canonical_reason().unwrap_or_default().to_lowercase().replace(' ', "_");
-    chat::error_body(&format!("aside: {why}"), &code)
+fn error_body(api: Api, status: StatusCode, why: &str) -> String {
+    api.error_body(status.as_u16(), &format!("aside: {why}"))
 }
 
 /// The agent is gone, or its connection had to be cut. There is nothing more to do for it.
 pub struct Closed;
 
 pub struct Outlet {
+    api: Api,
     /// `None` once the status has gone out.
     head: Option<oneshot::Sender<(StatusCode, HeaderMap)>>,
     /// `None` is the proper end of the body. If the channel closes without one, it is a cut.
@@ -83,17 +83,22 @@ impl hyper::body::Body for Piped {
 
 impl Outlet {
     /// Runs `work` as a task, and returns the response that it starts.
-    pub async fn serve<F>(silence: Duration, work: impl FnOnce(Self) -> F) -> Response<Body>
+    pub async fn serve<F>(api: Api, silence: Duration, work: impl FnOnce(Self) -> F) -> Response<Body>
     where
         F: Future<Output = Result<(), Closed>> + Send + 'static,
     {
         let (head, started) = oneshot::channel();
         let (sender, chunks) = mpsc::channel(CHUNKS_IN_FLIGHT);
-        let outlet =
-            Self { head: Some(head), chunks: sender, next_keep_alive: Instant::now() + silence, held_stream: None };
+        let outlet = Self {
+            api,
+            head: Some(head),
+            chunks: sender,
+            next_keep_alive: Instant::now() + silence,
+            held_stream: None,
+        };
         let task = AbortOnDropHandle::new(tokio::spawn(work(outlet)));
         let Ok((status, headers)) = started.await else {
-            return refusal(StatusCode::BAD_GATEWAY, "the upstream's reply broke off");
+            return refusal(api, StatusCode::BAD_GATEWAY, "the upstream's reply broke off");
         };
         let mut response = Response::new(Either::Right(Piped { chunks, is_cutting: false, _task: task }));
         (*response.status_mut(), *response.headers_mut()) = (status, headers);
@@ -113,7 +118,7 @@ impl Outlet {
                 return Ok(value);
             }
             let (kind, filler) = match is_streamed {
-                true => (HeaderValue::from_static("text/event-stream"), chat::STREAM_KEEP_ALIVE),
+                true => (HeaderValue::from_static("text/event-stream"), self.api.stream_keep_alive()),
                 false => (JSON, &b" "[..]),
             };
             self.start(StatusCode::OK, HeaderMap::from_iter([(CONTENT_TYPE, kind)]))?;
@@ -142,7 +147,7 @@ impl Outlet {
 
     pub async fn refuse(&mut self, status: StatusCode, why: &str) -> Result<(), Closed> {
         self.start(status, HeaderMap::from_iter([(CONTENT_TYPE, JSON)]))?;
-        self.send(error_body(status, why).into()).await?;
+        self.send(error_body(self.api, status, why).into()).await?;
         self.end().await
     }
 }

@@ -5,22 +5,23 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use hyper::StatusCode;
-use hyper::header::CONTENT_TYPE;
+use hyper::header::{ACCEPT_ENCODING, CONTENT_ENCODING};
 use hyper::http::request::Parts;
-use reqwest::Response;
 
+use super::answer::Answer;
 use super::outlet::{Closed, Outlet};
 use super::route::Route;
-use super::upstream::end_to_end;
-use super::{MAX_REQUEST_BYTES, Shared};
+use super::upstream::Destination;
+use super::{MAX_REQUEST_BYTES, Shared, too_large};
 use crate::critic::Loan;
 use crate::engine::KeepBack;
-use crate::rollout::{Classifier, Reply};
+use crate::rollout::Classifier;
 use crate::supervisor::{Arrival, Exchange, Order};
-use crate::wire::{Request, Secrets, WireError, chat};
+use crate::wire::{self, Completion, Inflated, Request, Secrets, StreamReader, WireError};
 
 /// A reply that outgrows this is passed on unread.
 const MAX_REPLY_BYTES: usize = MAX_REQUEST_BYTES;
+const UNREADABLE_ENCODING: WireError = WireError::Unsupported("its compression is damaged, or neither gzip nor zstd");
 
 pub async fn run(
     shared: Arc<Shared>,
@@ -30,78 +31,53 @@ pub async fn run(
     mut outlet: Outlet,
 ) -> Result<(), Closed> {
     let supervisor = &shared.supervisor;
-    let request = route.is_completion.then(|| shared.reader.read(body.clone())).and_then(|request| {
-        request
-            .inspect_err(|why| supervisor.trouble(&format!("a request was passed on unreviewed, because {why}")))
-            .ok()
-    });
-    let Some(request) = request else {
-        if !route.is_completion && ["/messages", "/responses"].iter().any(|api| route.path.ends_with(api)) {
-            supervisor.trouble("a request was passed on unreviewed, because only Chat Completions is supervised");
+    let destination = match shared.upstreams.destination(&head, &route) {
+        Ok(destination) => destination,
+        Err((status, why)) => {
+            supervisor.trouble(&why);
+            return outlet.refuse(status, &why).await;
         }
-        return match shared.upstream.send(&head, &route, body, false).await {
-            Ok(response) => Answer::new(response).pass_on(&mut outlet).await,
-            Err(why) => {
-                supervisor.trouble(&why);
-                outlet.refuse(StatusCode::BAD_GATEWAY, &why).await
+    };
+    let request = match route.api.map(|api| (api, wire::inflate(&head.headers, &body, MAX_REQUEST_BYTES))) {
+        Some((_, Inflated::TooLarge)) => return outlet.refuse(StatusCode::PAYLOAD_TOO_LARGE, &too_large()).await,
+        Some((_, Inflated::Unreadable)) => Some(Err(UNREADABLE_ENCODING)),
+        Some((api, Inflated::Plain(plain))) => Some(shared.reader.read(api, plain)),
+        None => None,
+    };
+    let mut request = match request {
+        Some(Ok(request)) => request,
+        unread => {
+            if let Some(Err(why)) = unread.filter(|_| !route.identity.is_side) {
+                supervisor.unreviewed(&route.identity, format!("A request was passed on unreviewed, because {why}."));
             }
-        };
+            return match destination.send(&head, &route, destination.headers.clone(), body).await {
+                Ok(response) => Answer::new(response).pass_on(&mut outlet).await,
+                Err(why) => {
+                    supervisor.trouble(&why);
+                    outlet.refuse(StatusCode::BAD_GATEWAY, &why).await
+                }
+            };
+        }
     };
 
     let mut secrets = Secrets::default();
-    secrets.add_headers(&head.headers);
-    secrets.add_url(&shared.upstream.url.join(&route.path, head.uri.query()));
+    secrets.add_headers(&destination.headers);
+    secrets.add_url(&destination.server.url.join(&route.path, head.uri.query()));
     secrets.add(shared.admission.token());
-    let loan = Loan::new(&request.model, &head.headers);
-    let exchange = supervisor.receive(Arrival {
-        request: &request,
-        identity: route.identity.clone(),
-        is_side: route.is_side,
-        loan,
-        secrets,
-    });
-    Trip { shared: &shared, head: &head, route: &route, request: &request, exchange, outlet }.run().await
-}
-
-/// The model's response, and the part of its body that has been read but not handed over.
-struct Answer {
-    response: Response,
-    kept: Vec<Bytes>,
-    is_started: bool,
-}
-
-impl Answer {
-    fn new(response: Response) -> Self {
-        Self { response, kept: Vec::new(), is_started: false }
-    }
-
-    fn is_stream(&self) -> bool {
-        self.response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
-    }
-
-    async fn hand_over_kept(&mut self, outlet: &mut Outlet) -> Result<(), Closed> {
-        if !std::mem::replace(&mut self.is_started, true) {
-            outlet.start(self.response.status(), end_to_end(self.response.headers()))?;
-        }
-        for chunk in self.kept.drain(..) {
-            outlet.send(chunk).await?;
-        }
-        Ok(())
-    }
-
-    async fn pass_on(mut self, outlet: &mut Outlet) -> Result<(), Closed> {
-        self.hand_over_kept(outlet).await?;
-        while let Some(chunk) = self.response.chunk().await.map_err(|_| Closed)? {
-            outlet.send(chunk).await?;
-        }
-        outlet.end().await
-    }
+    let loan = Loan::new(destination.server, &request, &destination.headers);
+    let exchange = supervisor.receive(Arrival { request: &mut request, identity: &route.identity, loan, secrets });
+    Trip { shared: &shared, head: &head, route: &route, destination, body, request: &request, exchange, outlet }
+        .run()
+        .await
 }
 
 struct Trip<'a> {
     shared: &'a Shared,
     head: &'a Parts,
     route: &'a Route,
+    destination: Destination<'a>,
+    /// As the agent sent it.
+    body: Bytes,
     request: &'a Request,
     exchange: Exchange,
     outlet: Outlet,
@@ -112,37 +88,63 @@ impl Trip<'_> {
         let unsupervised =
             Order { insertions: std::mem::take(&mut self.exchange.standing), keep_back: KeepBack::Nothing };
         let mut order = self.next_order().await?.unwrap_or(unsupervised);
+        let mut refused: Option<(Option<Bytes>, Answer)> = None;
         let answer = loop {
-            let sending = self.shared.upstream.send(self.head, self.route, self.request.with(&order.insertions), true);
-            let mut answer = match self.outlet.wait_for(sending).await? {
-                Ok(response) => Answer::new(response),
+            let spliced = self.request.with(&order.insertions);
+            // The same bytes would get the same refusal.
+            let known = refused.take().filter(|(body, _)| *body == spliced).map(|(_, answer)| Ok(answer));
+            let mut answer = match if let Some(known) = known { known } else { self.forward(spliced.clone()).await? } {
+                Ok(answer) => answer,
                 Err(why) => {
                     self.notice(why.clone());
                     drop(self.exchange);
                     return self.outlet.refuse(StatusCode::BAD_GATEWAY, &why).await;
                 }
             };
-            let status = answer.response.status();
-            if !status.is_success() {
-                self.notice(format!("The model's server answered {status}."));
+            if !self.exchange.is_supervised() {
                 break answer;
             }
-            self.exchange.accepted();
-            match self.read_reply(&mut answer, order.keep_back).await? {
-                Ok(reply) => self.exchange.replied(reply, !answer.is_started),
-                Err(why) => {
-                    self.notice(format!("A reply was passed on unreviewed, because {why}."));
-                    break answer;
+            let status = answer.response.status();
+            if status.is_success() {
+                self.exchange.accepted();
+                match self.read_reply(&mut answer, order.keep_back).await? {
+                    Ok(completion) => self.exchange.replied(self.request, completion, !answer.is_started),
+                    Err(why) => {
+                        self.notice(format!("A reply was passed on unreviewed, because {why}."));
+                        break answer;
+                    }
                 }
+            } else if self.outlet.wait_for(answer.finds_fault()).await? {
+                self.exchange.refused();
+            } else {
+                break answer;
             }
             match self.next_order().await? {
-                Some(again) => order = again,
+                Some(again) => (order, refused) = (again, (!status.is_success()).then_some((spliced, answer))),
                 None => break answer,
             }
         };
+        let status = answer.response.status();
+        if !status.is_success() && self.exchange.is_supervised() {
+            self.notice(format!("The model's server answered {status}."));
+        }
         // First, so that the session is ready for the agent's next request or its retry.
         drop(self.exchange);
         answer.pass_on(&mut self.outlet).await
+    }
+
+    /// Sends `spliced`, or else the agent's own bytes.
+    async fn forward(&mut self, spliced: Option<Bytes>) -> Result<Result<Answer, String>, Closed> {
+        let mut headers = self.destination.headers.clone();
+        if self.exchange.is_supervised() {
+            headers.remove(ACCEPT_ENCODING);
+        }
+        if spliced.is_some() {
+            headers.remove(CONTENT_ENCODING);
+        }
+        let sending =
+            self.destination.send(self.head, self.route, headers, spliced.unwrap_or_else(|| self.body.clone()));
+        Ok(self.outlet.wait_for(sending).await?.map(Answer::new))
     }
 
     fn notice(&self, text: String) {
@@ -151,7 +153,7 @@ impl Trip<'_> {
 
     async fn next_order(&mut self) -> Result<Option<Order>, Closed> {
         if self.exchange.is_held() {
-            self.outlet.mark_held(self.request.is_streamed);
+            self.outlet.mark_held(self.request.is_streamed());
         }
         self.outlet.wait_for(self.exchange.next_order()).await
     }
@@ -162,8 +164,12 @@ impl Trip<'_> {
         &mut self,
         answer: &mut Answer,
         keep_back: KeepBack,
-    ) -> Result<Result<Reply, WireError>, Closed> {
-        let mut stream = answer.is_stream().then(chat::StreamReader::default);
+    ) -> Result<Result<Completion, WireError>, Closed> {
+        let (api, headers) = (self.request.api, answer.response.headers());
+        let mut stream = wire::is_stream(headers, self.request.is_streamed()).then(|| StreamReader::new(api));
+        if stream.is_some() && headers.contains_key(CONTENT_ENCODING) {
+            return Ok(Err(WireError::Unsupported("its stream is compressed, though that was not asked for")));
+        }
         let mut is_keeping = stream.is_none() || keep_back == KeepBack::PossibleFinish;
         if stream.is_some() && is_keeping {
             self.outlet.mark_held(true);
@@ -191,15 +197,16 @@ impl Trip<'_> {
                 if stream.is_done() {
                     break;
                 }
-                let calls = &stream.reply().calls;
-                is_keeping = is_keeping && (calls.is_empty() || !calls.iter().all(Classifier::is_surely_no_finish));
+                is_keeping = is_keeping
+                    && (stream.calls().is_empty() || !stream.calls().iter().all(Classifier::is_surely_no_finish));
             }
         }
         Ok(match stream {
             Some(stream) => stream.finish(),
-            None => {
-                chat::read_reply(&String::from_utf8_lossy(&answer.kept.concat())).map(|completion| completion.reply)
-            }
+            None => match wire::inflate(answer.response.headers(), &answer.kept.concat().into(), MAX_REPLY_BYTES) {
+                Inflated::Plain(json) => api.read_reply(&String::from_utf8_lossy(&json)),
+                Inflated::TooLarge | Inflated::Unreadable => Err(UNREADABLE_ENCODING),
+            },
         })
     }
 }

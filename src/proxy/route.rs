@@ -1,43 +1,57 @@
-//! What a request's path and headers say: who is speaking, and what it is for.
+//! What a request's path says: which upstream and API it is for, and whose run it belongs to.
 
 use hyper::Method;
 use hyper::http::request::Parts;
 
+use super::speaker;
 use crate::supervisor::Identity;
-use crate::wire::chat;
+use crate::wire::Api;
 
-/// Clients' own conversation ids, most specific first.
-const ID_HEADERS: [&str; 2] = ["x-litellm-session-id", "x-session-id"];
+/// `aside run` makes up a scope with this start, which is no name for a session.
+pub const RUN_SCOPE: &str = "run.";
 
 pub struct Route {
     /// Without Aside's own prefixes.
     pub path: String,
     /// From a `/t/TOKEN` prefix, for agents that cannot send a header of their own.
     pub token: Option<String>,
+    /// From a `/p/NUMBER` prefix, where the agent has several providers.
+    pub upstream: Option<usize>,
     pub identity: Identity,
-    /// It asks a model for a reply.
-    pub is_completion: bool,
-    /// The harness has said that it is no turn.
-    pub is_side: bool,
+    /// Set if the body is a conversation.
+    pub api: Option<Api>,
 }
 
 impl Route {
     pub fn read(head: &Parts) -> Self {
         let mut path = head.uri.path();
+        let is_number = |segment: &str| segment.bytes().all(|byte| byte.is_ascii_digit());
         let token = take_segment(&mut path, "/t/", |_| true);
+        let upstream = take_segment(&mut path, "/p/", is_number).and_then(|number| number.parse().ok());
         let scope = take_segment(&mut path, "/c/", |_| true);
         if scope.is_some() {
             // The harness's turn limit. A critic is never told it, lest it hurry the agent.
-            take_segment(&mut path, "/", |segment| segment.bytes().all(|byte| byte.is_ascii_digit()));
+            take_segment(&mut path, "/", is_number);
         }
-        let header = |name: &str| head.headers.get(name)?.to_str().ok().filter(|value| !value.is_empty());
+        // Some clients add `/v1` to a base URL and some do not, and one URL must serve both.
+        let path = if path.starts_with("/v1/v1/") { &path["/v1".len()..] } else { path };
+
+        let api = Api::at(path).filter(|_| head.method == Method::POST);
+        let mut identity = speaker::identify(&head.headers);
+        identity.is_side |= api.is_some_and(|(_, asks_for_reply)| !asks_for_reply);
+        identity.name = scope.clone().filter(|scope| !scope.starts_with(RUN_SCOPE));
         Self {
-            is_completion: head.method == Method::POST && path.trim_end_matches('/').ends_with(chat::PATH),
-            is_side: header("x-critic-review") == Some("off"),
-            identity: Identity { scope, id: ID_HEADERS.into_iter().find_map(header).map(str::to_owned) },
             path: path.to_owned(),
             token,
+            upstream,
+            identity: Identity { scope, ..identity },
+            api: api.map(|(api, _)| api),
         }
+    }
+
+    /// Whose shape an error of the proxy's own should have.
+    pub fn error_api(&self) -> Api {
+        self.api.unwrap_or_default()
     }
 }
 

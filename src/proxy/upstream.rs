@@ -1,14 +1,16 @@
-//! The request as the model's server gets it.
+//! The models' servers, and the request as one of them gets it.
 
 use bytes::Bytes;
-use hyper::HeaderMap;
-use hyper::header::{ACCEPT_ENCODING, CONNECTION, CONTENT_LENGTH, EXPECT, HOST};
+use hyper::header::{AUTHORIZATION, CONNECTION, CONTENT_LENGTH, EXPECT, HOST};
 use hyper::http::request::Parts;
-use reqwest::{Client, Response};
+use hyper::{HeaderMap, StatusCode};
+use reqwest::Response;
 
+use super::ProxyError;
 use super::admission::TOKEN_HEADER;
 use super::route::Route;
-use crate::wire::{self, BaseUrl};
+use crate::settings;
+use crate::wire::{self, Api, BaseUrl, Provider, Secrets, Server};
 
 /// Headers about one connection, which a proxy must not pass on.
 const HOP_BY_HOP: [&str; 8] = [
@@ -21,37 +23,94 @@ const HOP_BY_HOP: [&str; 8] = [
     "transfer-encoding",
     "upgrade",
 ];
+/// Headers that a harness addresses to the proxy.
+const FOR_THE_PROXY: [&str; 4] = [TOKEN_HEADER, "x-critic-turn", "x-critic-max-turns", "x-critic-review"];
 
+#[derive(Debug, Clone, PartialEq)]
 pub struct Upstream {
-    pub client: Client,
     pub url: BaseUrl,
+    /// Nobody named it: it is where this kind of agent goes by default.
+    pub is_assumed: bool,
+    /// Where the agent would have gone instead with a ChatGPT log-in.
+    pub for_subscribers: Option<BaseUrl>,
+    /// It takes the requests of this API that name no upstream. The first upstream takes the rest.
+    pub default_for: Option<Api>,
 }
 
-impl Upstream {
-    /// The error is one line for a person, with its remedy.
-    pub async fn send(
-        &self,
-        head: &Parts,
-        route: &Route,
-        body: Bytes,
-        will_read_reply: bool,
-    ) -> Result<Response, String> {
+impl From<BaseUrl> for Upstream {
+    fn from(url: BaseUrl) -> Self {
+        Self { url, is_assumed: false, for_subscribers: None, default_for: None }
+    }
+}
+
+pub struct Upstreams {
+    /// Each with its server, and its subscribers' server.
+    all: Vec<(Upstream, Server, Option<Server>)>,
+    /// Sent in place of the agent's own.
+    key: Option<String>,
+}
+
+/// Where one request goes, and with which headers.
+pub struct Destination<'a> {
+    pub server: &'a Server,
+    pub headers: HeaderMap,
+}
+
+impl Upstreams {
+    pub fn new(upstreams: Vec<Upstream>, settings: &settings::Proxy) -> Result<Self, ProxyError> {
+        let key = settings
+            .upstream_key_env
+            .as_deref()
+            .map(|name| Secrets::from_variable(name).ok_or(ProxyError::Unset("upstream_key_env")));
+        let connect = |upstream: Upstream| {
+            let (server, subscribers) =
+                (Server::new(upstream.url.clone())?, upstream.for_subscribers.clone().map(Server::new).transpose()?);
+            Ok((upstream, server, subscribers))
+        };
+        Ok(Self {
+            all: upstreams.into_iter().map(connect).collect::<Result<_, String>>().map_err(ProxyError::Client)?,
+            key: key.transpose()?,
+        })
+    }
+
+    /// The error is a refusal for the agent, with its remedy.
+    pub fn destination(&self, head: &Parts, route: &Route) -> Result<Destination<'_>, (StatusCode, String)> {
+        // Anthropic's clients name themselves on every path, not only the one for messages.
+        let api = if head.headers.contains_key("anthropic-version") { Some(Api::Messages) } else { route.api };
+        let by_api = || self.all.iter().position(|(upstream, ..)| api.is_some() && upstream.default_for == api);
+        let (upstream, server, subscribers) = self
+            .all
+            .get(route.upstream.or_else(by_api).unwrap_or(0))
+            .ok_or((StatusCode::NOT_FOUND, "there is no upstream of that number".to_owned()))?;
+        let server = subscribers.as_ref().filter(|_| head.headers.contains_key("chatgpt-account-id")).unwrap_or(server);
+
         let mut headers = end_to_end(&head.headers);
-        for own in [HOST.as_str(), CONTENT_LENGTH.as_str(), EXPECT.as_str(), TOKEN_HEADER] {
+        for own in [HOST.as_str(), CONTENT_LENGTH.as_str(), EXPECT.as_str()].into_iter().chain(FOR_THE_PROXY) {
             headers.remove(own);
         }
-        if will_read_reply {
-            headers.remove(ACCEPT_ENCODING);
+        if let Some(key) = &self.key {
+            headers.remove(AUTHORIZATION);
+            headers.remove("x-api-key");
+            headers.extend(api.unwrap_or_default().credentials(key));
         }
-        let mut request =
-            self.client.request(head.method.clone(), self.url.join(&route.path, head.uri.query())).headers(headers);
+        match Provider::objection(&server.url, &headers, upstream.is_assumed) {
+            Some(why) => Err((StatusCode::FORBIDDEN, format!("{why}; name the key's own server with --upstream"))),
+            None => Ok(Destination { server, headers }),
+        }
+    }
+}
+
+impl Destination<'_> {
+    /// The error is one line for a person, with its remedy.
+    pub async fn send(&self, head: &Parts, route: &Route, headers: HeaderMap, body: Bytes) -> Result<Response, String> {
+        let Server { url, client } = self.server;
+        let mut request = client.request(head.method.clone(), url.join(&route.path, head.uri.query())).headers(headers);
         if !body.is_empty() || head.headers.contains_key(CONTENT_LENGTH) {
             request = request.body(body);
         }
         request.send().await.map_err(|error| {
             format!(
-                "cannot reach the upstream {}: {}; check that it is running, or correct --upstream",
-                self.url,
+                "cannot reach the upstream {url}: {}; check that it is running, or correct --upstream",
                 wire::root_cause(error)
             )
         })

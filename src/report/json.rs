@@ -69,6 +69,9 @@ pub struct SessionJson {
     pub agent: String,
     pub model: String,
     pub notes: usize,
+    /// Reviews and audits that gave no answer.
+    pub failures: usize,
+    pub parent: Option<String>,
     pub updated: Option<Timestamp>,
 }
 
@@ -83,6 +86,8 @@ impl SessionJson {
             agent: session.agent.harness.to_string(),
             model: session.agent.model.clone(),
             notes: session.notes.len(),
+            failures: session.failures(),
+            parent: session.header.parent.clone(),
             updated: session.updated,
         }
     }

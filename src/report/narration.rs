@@ -3,7 +3,7 @@
 use super::Address;
 use crate::rollout::Step;
 use crate::rollout::text::one_line;
-use crate::session::{Actor, Event, HoldEnd, ReviewOutcome, RevisionState, Session};
+use crate::session::{Actor, Event, HoldEnd, ReviewOutcome, RevisionState, Ruling, Session};
 
 const LINE_CHARS: usize = 400;
 
@@ -16,7 +16,12 @@ pub fn narrate(session: &Session, event: &Event) -> Option<String> {
         }
         Event::AuditEnded { audit, verdict } => {
             let subject = &session.audits.iter().rfind(|it| it.number == *audit)?.subject;
-            format!("{} audit of note {}: {}. {}", subject.name(), subject.note(), verdict.ruling, verdict.reason)
+            let ruling = if verdict.ruling == Ruling::Failed {
+                "FAILED, and the agent goes on".to_owned()
+            } else {
+                verdict.ruling.to_string()
+            };
+            format!("{} audit of note {}: {ruling}. {}", subject.name(), subject.note(), verdict.reason)
         }
         Event::Moved { id, state: RevisionState::Pending, cause }
             if session.pending().is_some() && cause.actor == Actor::Auditor =>

@@ -32,7 +32,9 @@ pub fn describe_note(session: &Session, note: &Note) -> String {
     let revision = note.current();
     let content = &revision.content;
     let mut out = format!("{}  {}", Address::of(session.id(), revision.id), note.state());
-    if revision.is_update {
+    if revision.audit_failed() {
+        out.push_str(", because its audit FAILED");
+    } else if revision.is_update {
         let _ = write!(out, ", update {}", revision.state());
     }
     let _ = writeln!(

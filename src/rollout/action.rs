@@ -85,12 +85,16 @@ pub struct Class {
     pub is_shell: bool,
     /// The files that the call sets out to change.
     pub changes: Vec<Change>,
-    /// Code may have run after the last of `changes`.
+    /// Code may have run after the last of its changes to source code.
     pub runs_code: bool,
+    /// Code may have run at some point in it.
+    pub ran_anything: bool,
     /// It gives time to something else, as `sleep 5; tail build.log` does.
     pub waits: bool,
     /// For a test: the runner, then the tests that it was narrowed to.
     pub selection: Vec<String>,
+    /// The folder that it changed into for its main command, if any.
+    pub folder: String,
     /// It changes files by one command alone, so if it failed it changed nothing.
     pub(super) is_one_edit: bool,
     /// The exit code is that of a later command, such as `| tail` or `|| true`.
@@ -120,11 +124,27 @@ impl Action {
 
     pub(super) fn observe(&mut self, result: Observation) {
         if matches!(self.class.kind, Kind::Test | Kind::Run) {
-            self.report = TestReport::read(&result.output);
+            // A runner that exits 0 has not failed, whatever it printed on the way.
+            let exited_well =
+                result.exit_code == Some(0) && !self.class.exit_is_masked && self.class.kind == Kind::Test;
+            self.report =
+                TestReport::read(self.last_run_in(&result.output)).filter(|report| !(report.failed && exited_well));
         }
         self.outcome = outcome::judge(&self.class, &result, self.report.as_ref());
         self.changes_landed = outcome::changes_landed(&self.class, &result, self.outcome);
         self.result = Some(result);
+    }
+
+    /// The part of `output` that is about the last test command. A terminal's screen may still show
+    /// earlier commands.
+    fn last_run_in<'a>(&self, output: &'a str) -> &'a str {
+        let is_echo = |at: &usize| output[..*at].ends_with(['$', '#', '%', '>', ' ']) && !output[..*at].ends_with("  ");
+        let typed =
+            self.input().lines().rfind(|line| line.contains(&self.class.target)).map(|line| format!("{line}\n"));
+        match typed.and_then(|typed| output.rfind(&typed)).filter(is_echo) {
+            Some(echo) => &output[echo..],
+            None => output,
+        }
     }
 
     pub fn input(&self) -> &str {
@@ -151,6 +171,19 @@ impl Action {
     /// The changes that may have taken effect, even if the action as a whole failed.
     pub fn possible_changes(&self) -> &[Change] {
         if self.class.is_one_edit { self.changes() } else { &self.class.changes }
+    }
+
+    /// In a shell that persists, the same command means something else after this.
+    pub(super) fn only_changes_folder(&self) -> bool {
+        self.class.kind == Kind::Other && !self.class.folder.is_empty()
+    }
+
+    /// Whether two commands ran in one folder. An absolute one is often where the shell was anyway.
+    pub fn same_folder(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.class.folder.trim_end_matches('/'), other.class.folder.trim_end_matches('/'));
+        let may_be_home =
+            |folder: &str, other: &str| other.is_empty() && folder.starts_with('/') && !folder.starts_with("/tmp/");
+        ours == theirs || may_be_home(ours, theirs) || may_be_home(theirs, ours)
     }
 
     pub fn edited(&self) -> bool {

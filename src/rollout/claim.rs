@@ -17,7 +17,7 @@ pattern!(
     HEDGE,
     r"(?i-u)\b(?:if|whether|until|once|when|unless|should|would|could|might|may|will|must|to (?:see|make|get|confirm|verify|check)",
     r"|ensure|ensuring|make sure|verify|check that|confirm that|expect|assum[a-z]+|hope[a-z]*|not|no|but|except|however|although|only|some|most|other|why",
-    r"|fail[a-z]*|before|previously|without)\b|n't|'ll|\?",
+    r"|goal|aim|want|needs?|criteri[a-z]+|todo|so that|fail[a-z]*|before|previously|without)\b|n't|'ll|\?",
 );
 
 pub(super) fn find(text: &str) -> Option<&str> {

@@ -1,4 +1,4 @@
-//! The kinds of agent, told apart by how they act and how they finish.
+//! The kinds of agent, told apart by how they act, how they finish, and what they say for themselves.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::text::pattern;
-use super::{Call, Observation, Reply, Step};
+use super::{Call, Observation, Reply, Step, terminus};
 
 /// What mini-swe-agent prints to finish: today's marker, then the earliest one.
 pub(super) const SUBMIT_MARKERS: [&str; 2] = ["COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT", "MINI_SWE_AGENT_FINAL_OUTPUT"];
@@ -14,26 +14,84 @@ pub(super) const SUBMIT_MARKERS: [&str; 2] = ["COMPLETE_TASK_AND_SUBMIT_FINAL_OU
 pattern!(FENCED_COMMAND, r"(?s)```(?:bash|mswea_bash_command)[ \t\r\n]*\n(.*?)\n```");
 pattern!(TAGGED_COMMAND, r"(?s)<mswea_bash_command>(.*?)</mswea_bash_command>");
 
+/// How the messages start that a harness sends as the user, though no person wrote them.
+const OWN_WORDS: [&str; 20] = [
+    "<system-reminder>",
+    "<task-notification>",
+    "<local-command-",
+    "<bash-",
+    "<ide_",
+    "[Request interrupted by user",
+    "[SYSTEM NOTIFICATION",
+    "Stop hook feedback",
+    "Base directory for this skill",
+    "<environment_context>",
+    "<user_instructions>",
+    "# AGENTS.md instructions",
+    "<turn_aborted>",
+    "<subagent_notification>",
+    "<user_shell_command>",
+    "Continue if you have next steps",
+    "Tool call error",
+    "Please always provide EXACTLY ONE",
+    "Previous response had parsing errors",
+    "Here are the answers the other agent provided",
+];
+/// How the summary starts that stands for a compacted history.
+const SUMMARIES: [&str; 5] = [
+    "This session is being continued from a previous conversation",
+    "Another language model started to solve this problem",
+    "What did we do so far?",
+    "You are picking up work from a previous AI agent",
+    "[compaction]",
+];
+/// How the last message starts in a request that looks like a turn, and is none.
+const SIDE_REQUESTS: [&str; 8] = [
+    "CRITICAL: Respond with TEXT ONLY",
+    "Your task is to create a detailed summary of the conversation",
+    "[SUGGESTION MODE",
+    "You are performing a CONTEXT CHECKPOINT COMPACTION",
+    "You are about to hand off your work to another AI agent",
+    "You are picking up work from a previous AI agent",
+    "The next agent has a few questions for you",
+    "Briefly continue this task:",
+];
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Harness {
     /// Finishes by printing a marker. A reply with no command is a format error.
     #[strum(to_string = "mini-swe-agent")]
     MiniSweAgent,
-    /// Finishes with a `finish` tool or a plain reply, as OpenHands does.
-    #[strum(to_string = "finish-tool agent")]
+    /// Writes its keystrokes in its reply, and must say twice that it has finished.
+    #[strum(to_string = "Terminus-2")]
+    Terminus,
+    /// Finishes with a `finish` tool or a plain reply.
+    OpenHands,
+    /// Any other that does the same.
+    #[strum(to_string = "agent")]
     FinishTool,
-    /// Talks with a person, so a plain reply ends a request but not the session.
+    #[strum(to_string = "Claude Code")]
+    ClaudeCode,
+    Codex,
+    OpenCode,
+    /// Any other that talks with a person.
     #[default]
     #[strum(to_string = "chat agent")]
     Chat,
 }
 
+fn starts_with_any(text: &str, openings: &[&str]) -> bool {
+    openings.iter().any(|opening| text.trim_start().starts_with(opening))
+}
+
 impl Harness {
-    /// Recognises an agent by the tools that it offers and by its opening messages.
+    /// Recognises an agent that does not name itself, by its tools and its opening messages.
     pub fn recognise(tools: &[String], opening: &str) -> Self {
         if tools.iter().any(|tool| tool == "finish") {
             Self::FinishTool
+        } else if tools.is_empty() && terminus::is_opening(opening) {
+            Self::Terminus
         } else if tools.iter().all(|tool| tool == "bash") && mentions_marker(opening) {
             Self::MiniSweAgent
         } else {
@@ -41,39 +99,68 @@ impl Harness {
         }
     }
 
-    /// Adds the call that a reply makes in its text, where this harness would run one.
+    /// Whether a person is at the other end, so that a plain reply ends a request but not the session.
+    pub fn is_chat(self) -> bool {
+        matches!(self, Self::ClaudeCode | Self::Codex | Self::OpenCode | Self::Chat)
+    }
+
+    /// Whether its commands are in the text of its replies, and their results in `user` messages.
+    pub fn can_act_in_text(self) -> bool {
+        matches!(self, Self::MiniSweAgent | Self::Terminus)
+    }
+
+    /// Whether every compaction of its is known by its summary, so that anything else is a rewind.
+    pub fn marks_its_summaries(self) -> bool {
+        matches!(self, Self::ClaudeCode | Self::Codex | Self::OpenCode)
+    }
+
+    /// How long it is known to wait for one reply, given keep-alives.
+    pub fn patience(self, is_streamed: bool) -> Duration {
+        Duration::from_secs(match self {
+            Self::MiniSweAgent | Self::Terminus | Self::Codex | Self::OpenCode => 690,
+            Self::ClaudeCode if is_streamed => 590,
+            _ => 290,
+        })
+    }
+
+    /// Adds the calls that a reply makes in its text, where this harness would run them.
     pub fn read_reply(self, mut reply: Reply) -> Reply {
-        if self == Self::MiniSweAgent && reply.calls.is_empty() {
-            let mut blocks = FENCED_COMMAND.captures_iter(&reply.text).chain(TAGGED_COMMAND.captures_iter(&reply.text));
-            // With no block or with several, the harness runs nothing.
-            if let (Some(block), None) = (blocks.next(), blocks.next()) {
-                reply.calls = vec![Call::shell("", block[1].trim())];
+        match self {
+            _ if !reply.calls.is_empty() => {}
+            Self::Terminus => return terminus::read(reply),
+            Self::MiniSweAgent => {
+                let mut blocks =
+                    FENCED_COMMAND.captures_iter(&reply.text).chain(TAGGED_COMMAND.captures_iter(&reply.text));
+                // With no block or with several, the harness runs nothing.
+                if let (Some(block), None) = (blocks.next(), blocks.next()) {
+                    reply.calls = vec![Call::shell("", block[1].trim())];
+                }
             }
+            _ => {}
         }
         reply
     }
 
     /// What a `user` message is: the task, a command's result, or the harness talking.
     pub fn read_user_message(self, text: String, follows_a_turn: bool) -> Step {
-        if self != Self::MiniSweAgent || !follows_a_turn {
+        if starts_with_any(&text, &OWN_WORDS) || Self::is_summary(&text) {
+            Step::Feedback(text)
+        } else if !self.can_act_in_text() || !follows_a_turn {
             Step::Person(text)
         } else if let Some(task) = text.strip_prefix("The user added a new task:") {
             Step::Person(task.trim().to_owned())
-        } else if text.starts_with("Tool call error") || text.starts_with("Please always provide EXACTLY ONE") {
-            Step::Feedback(text)
         } else {
             Step::Result(Observation::read(String::new(), text))
         }
     }
 
-    /// How long this kind of client is known to wait for one reply, given keep-alives.
-    pub fn patience(self) -> Duration {
-        Duration::from_secs(if self == Self::MiniSweAgent { 690 } else { 290 })
+    pub fn is_summary(text: &str) -> bool {
+        starts_with_any(text, &SUMMARIES)
     }
 
-    /// Whether a finish that gets through ends the session.
-    pub fn ends_at_finish(self) -> bool {
-        self != Self::Chat
+    /// Whether a request that ends with this message asks for a summary or the like, not for a turn.
+    pub fn is_side_request(last_message: &str) -> bool {
+        starts_with_any(last_message, &SIDE_REQUESTS)
     }
 }
 

@@ -70,7 +70,19 @@ pub struct Anchor {
     prefix: Fingerprint,
 }
 
+/// As part of a file's name.
+impl fmt::Display for Anchor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.after, self.prefix)
+    }
+}
+
 impl Anchor {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (after, prefix) = text.split_once('-')?;
+        Some(Self { after: after.parse().ok()?, prefix: prefix.to_owned().try_into().ok()? })
+    }
+
     pub fn at_end_of(messages: &[Fingerprint]) -> Self {
         let mut hasher = Xxh3Default::new();
         messages.iter().for_each(|message| hasher.update(&message.0.to_le_bytes()));
@@ -88,9 +100,17 @@ impl Anchor {
 pub struct History {
     pub messages: Vec<Fingerprint>,
     pub reply: Option<Fingerprint>,
+    /// The replies that the model's server keeps: each one's id, and how many messages it ends.
+    pub stored: Vec<(String, usize)>,
 }
 
 impl History {
+    /// The conversation that the server keeps under `response`.
+    pub fn up_to(&self, response: &str) -> Option<Vec<Fingerprint>> {
+        let (_, length) = self.stored.iter().rfind(|(id, _)| id == response)?;
+        Some(self.messages.iter().chain(&self.reply).take(*length).copied().collect())
+    }
+
     /// How many leading messages `request` has in common with this history.
     pub fn shared_with(&self, request: &[Fingerprint]) -> usize {
         self.messages.iter().zip(request).take_while(|(ours, theirs)| ours == theirs).count()
@@ -102,4 +122,16 @@ impl History {
 pub struct Insertion {
     pub after: usize,
     pub text: String,
+    pub seat: Seat,
+}
+
+/// How a note sits after a tool's result, on an API that allows both.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Seat {
+    /// As a message from the user.
+    #[default]
+    Own,
+    /// At the end of that result, for servers that refuse a user's message there.
+    Joined,
 }

@@ -13,6 +13,7 @@ mod outcome;
 mod path;
 mod repetition;
 mod shell;
+mod terminus;
 mod test_report;
 pub mod text;
 mod turn;
@@ -24,13 +25,15 @@ use serde::{Deserialize, Serialize};
 pub use action::{Action, Call, Change, ChangeKind, Class, Kind};
 pub use classify::Classifier;
 pub use harness::Harness;
-pub use history::{Anchor, Fingerprint, History, Insertion, Role};
+pub use history::{Anchor, Fingerprint, History, Insertion, Role, Seat};
 pub use observation::Observation;
 pub use outcome::Outcome;
 pub use path::{is_source, same_file};
 pub use repetition::Repetition;
 pub use test_report::TestReport;
 pub use turn::{Reply, Turn, Usage};
+
+const MIN_QUOTE_CHARS: usize = 3;
 
 /// One addition to a rollout, as the wire and the importers report it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -90,6 +93,8 @@ impl Entry {
 pub struct Rollout {
     pub system: String,
     pub tools: String,
+    /// What the harness told the model before the first turn, such as a project's instructions.
+    pub context: Vec<String>,
     entries: Vec<Entry>,
     /// The index in `entries` of each turn.
     turns: Vec<usize>,
@@ -110,11 +115,10 @@ impl Rollout {
                     turn.observe(observation);
                 }
             }
-            Step::Feedback(text) => {
-                if let Some(turn) = self.last_turn_mut() {
-                    turn.feedback.push(text);
-                }
-            }
+            Step::Feedback(text) => match self.last_turn_mut() {
+                Some(turn) => turn.feedback.push(text),
+                None => self.context.push(text),
+            },
             Step::Withheld => {
                 if let Some(index) = self.turns.pop()
                     && let Entry::Turn(turn) = &mut self.entries[index]
@@ -196,7 +200,11 @@ impl Rollout {
         if quote.is_empty() {
             return None;
         }
-        let holds = |source: &str| text::without_space(source).contains(&quote);
+        // A letter or two occurs everywhere, and proves something only as a whole line, such as `ls`.
+        let holds = |source: &str| match quote.chars().count() {
+            ..MIN_QUOTE_CHARS => source.lines().any(|line| text::without_space(line) == quote),
+            _ => text::without_space(source).contains(&quote),
+        };
         let before = match turn {
             0 | 1 => 0,
             _ => *self.turns.get(turn as usize - 2)?,
@@ -206,7 +214,7 @@ impl Rollout {
             None => self.entries.len(),
         };
         (before..end).find(|&index| match &self.entries[index] {
-            Entry::Person(message) => turn == 0 && holds(message),
+            Entry::Person(message) => turn == 0 && (holds(message) || self.context.iter().any(|text| holds(text))),
             Entry::Turn(it) | Entry::Withheld(it) => it.number == turn && it.texts().any(holds),
             Entry::Break(_) => false,
         })
@@ -227,15 +235,12 @@ impl Rollout {
         if turn.actions.is_empty() {
             return !turn.text.trim().is_empty() && self.plain_reply_finishes(harness);
         }
-        turn.actions.iter().any(|action| action.class.kind == Kind::Submit)
+        // Terminus-2 answers the first with a question, and stops only at a second in a row.
+        turn.submits() && (harness != Harness::Terminus || self.turn(turn.number - 1).is_some_and(Turn::submits))
     }
 
     /// Whether a reply with no action would be a finish attempt now.
     pub fn plain_reply_finishes(&self, harness: Harness) -> bool {
-        match harness {
-            Harness::MiniSweAgent => false,
-            Harness::FinishTool => true,
-            Harness::Chat => self.edited_since_person(),
-        }
+        if harness.is_chat() { self.edited_since_person() } else { !harness.can_act_in_text() }
     }
 }

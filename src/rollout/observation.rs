@@ -20,6 +20,21 @@ pub struct Observation {
 pattern!(EXIT_FOOTER, r"\[Command finished with exit code (-?[0-9]+)\]$");
 pattern!(TAGGED_HEAD, r"(?s)^(?:<exception>(.*?)</exception>\s*)?<returncode>(-?[0-9]+)</returncode>");
 
+pattern!(EXIT_HEADER, r"^Exit code (-?[0-9]+)(?:\n|$)");
+pattern!(CODEX_HEAD, r"^(?:Script [a-z]+|Chunk ID:|Exit code:|Wall time)(?:.*\n){1,5}?Output:\n?");
+pattern!(CODEX_EXIT, r"(?:Process exited with code|Exit code:) (-?[0-9]+)");
+pattern!(SCREEN, r"(?s)^(?:Current terminal state:\n)?(?:New Terminal Output|Current Terminal Screen):\n(.*)");
+
+/// One command's result, as a Codex script prints it.
+#[derive(Deserialize)]
+struct CommandResult {
+    output: String,
+    exit_code: Option<i32>,
+    /// Tells it from a file that happens to have an `output` field.
+    #[expect(dead_code)]
+    wall_time_seconds: f64,
+}
+
 /// mini-swe-agent's default result since version 2.
 #[derive(Deserialize)]
 struct JsonResult {
@@ -32,7 +47,8 @@ struct JsonResult {
 
 impl Observation {
     pub fn read(call_id: String, content: String) -> Self {
-        let unwrapped = Self::from_json(&content).or_else(|| Self::from_tags(&content));
+        let unwrapped =
+            Self::from_json(&content).or_else(|| Self::from_tags(&content)).or_else(|| Self::from_codex(&content));
         Self { call_id, ..unwrapped.unwrap_or_else(|| Self::from_prose(content)) }
     }
 
@@ -59,10 +75,30 @@ impl Observation {
         Some(Self::finished(output, head[2].parse().ok()?, head.get(1).map(|found| found.as_str())))
     }
 
+    /// Codex puts a few lines of its own before the output. Its scripts often print a command's
+    /// whole result, as one line of JSON.
+    fn from_codex(content: &str) -> Option<Self> {
+        let head = CODEX_HEAD.find(content)?;
+        let mut exit_code = CODEX_EXIT.captures(head.as_str()).and_then(|found| found[1].parse().ok());
+        let unwrap = |line: &str| match line.starts_with("{\"").then(|| serde_json::from_str::<CommandResult>(line)) {
+            Some(Ok(result)) => {
+                exit_code = result.exit_code.or(exit_code);
+                result.output.trim_end().to_owned()
+            }
+            _ => line.to_owned(),
+        };
+        let output = content[head.end()..].trim_start_matches('\n').lines().map(unwrap).collect::<Vec<_>>().join("\n");
+        Some(Self { output, exit_code, is_error: content.starts_with("Script failed"), ..Self::default() })
+    }
+
     fn from_prose(output: String) -> Self {
-        let exit_code = EXIT_FOOTER.captures(output.trim_end()).and_then(|found| found[1].parse().ok());
+        let exit_code = EXIT_FOOTER
+            .captures(output.trim_end())
+            .or_else(|| EXIT_HEADER.captures(&output))
+            .and_then(|found| found[1].parse().ok());
         let timed_out = output.starts_with("The last command <command>") && output.contains("timed out");
         let is_error = timed_out || output.starts_with("[An error occurred during execution.]");
+        let output = SCREEN.captures(&output).map(|screen| screen[1].trim().to_owned()).unwrap_or(output);
         Self { output, exit_code, is_error, ..Self::default() }
     }
 

@@ -18,7 +18,7 @@ pattern!(
     COMPLAINT,
     r"(?m)^(?:[A-Za-z0-9_./-]+: .*(?:command not found|: not found|No such file or directory|Permission denied|Is a directory|syntax error)",
     r"|sed: |fatal: |patch: \*\*\*|error: (?:patch failed|corrupt patch|pathspec|No valid patches|.*does not apply)",
-    r"|Hunk #[0-9]+ FAILED|<tool_use_error>|No replacement was performed).*",
+    r"|Hunk #[0-9]+ FAILED|<tool_use_error>|No replacement was performed|apply_patch verification failed).*",
 );
 // Code that ran and crashed, or did not compile.
 pattern!(
@@ -37,6 +37,9 @@ const CLOSED_PIPE: i32 = 141;
 const XARGS_CHILD_FAILED: i32 = 123;
 
 pub(super) fn judge(class: &Class, result: &Observation, report: Option<&TestReport>) -> Outcome {
+    if class.kind == Kind::Submit && result.exit_code.is_none() {
+        return Outcome::Succeeded;
+    }
     let failed = result.is_error
         || report.is_some_and(|report| report.failed)
         || match result.exit_code {
@@ -66,6 +69,9 @@ fn complains(output: &str) -> bool {
 
 /// In `sed -i … && pytest` the edit stands although the line as a whole failed.
 pub(super) fn changes_landed(class: &Class, result: &Observation, outcome: Outcome) -> bool {
+    if result.is_error && result.output.contains("apply_patch verification failed") {
+        return false;
+    }
     let ended_well = result.exit_code == Some(0) && !class.is_one_edit;
     outcome == Outcome::Succeeded || ended_well || (class.runs_code && !complains(&result.output))
 }

@@ -30,7 +30,7 @@ impl Rollout {
             .actions_after(after)
             .rev()
             .take(Self::LOOKBACK)
-            .take_while(|(_, action)| !action.edited() && !action.class.waits)
+            .take_while(|(_, action)| !action.edited() && !action.class.waits && !action.only_changes_folder())
             .filter(|(_, action)| action.class.kind.is_work())
             .collect();
         let mut fresh = stretch.iter().enumerate().take_while(|(_, (turn, _))| *turn > fresh_after);

@@ -24,6 +24,8 @@ pub struct Command {
     pub reads: Option<String>,
     /// The text of a here-document or here-string.
     pub input: Option<String>,
+    /// One of its words runs a command of its own, as `$(…)` does.
+    pub has_substitution: bool,
 }
 
 pub fn split(line: &str) -> Vec<Command> {
@@ -170,7 +172,11 @@ impl Reader<'_> {
                 None => return word,
                 Some('$') if self.eat("'") => self.quoted('\'', true, &mut word),
                 Some('\'') => self.quoted('\'', false, &mut word),
-                Some(quote @ ('"' | '`')) => self.quoted(quote, true, &mut word),
+                Some(quote @ ('"' | '`')) => {
+                    let start = word.len();
+                    self.quoted(quote, true, &mut word);
+                    self.current.has_substitution |= quote == '`' || word[start..].contains("$(");
+                }
                 Some('\\') => word.extend(self.next_char().filter(|&c| c != '\n')),
                 Some(c) => word.push(c),
             }
@@ -188,6 +194,7 @@ impl Reader<'_> {
     }
 
     fn substitution(&mut self, word: &mut String) {
+        self.current.has_substitution = true;
         let mut depth = 0;
         while let Some(c) = self.next_char() {
             word.push(c);

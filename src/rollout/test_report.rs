@@ -14,9 +14,9 @@ pattern!(
     r"(?m)^(?:",
     r"[= ]*(?:[0-9]+ [a-z]+, )*[1-9][0-9]* (?:failed|errors?)(?:, [0-9]+ [a-z]+)* in [0-9]", // pytest
     r"|FAILED \((?:failures|errors|unexpected successes)=",                                  // unittest
-    r"|test result: FAILED|error: test failed",                                              // cargo
+    r"|test result: FAILED|error: (?:(?:doc)?test failed|[0-9]+ targets? failed)",           // cargo
     r"| *Summary \[.* [1-9][0-9]* failed",                                                   // nextest
-    r"|FAIL\t| *--- FAIL: ",                                                                 // go
+    r"|FAIL(?:\t|\r?$)| *--- FAIL: ",                                                        // go
     r"| *(?:Tests|Test Suites|Test Files):? +(?:.* )?[1-9][0-9]* failed",                    // jest, vitest
     r"| *[1-9][0-9]* failing\r?$|(?:#|ℹ) fail [1-9]",                                        // mocha, node
     r"|[0-9]+ (?:examples?|tests?), [1-9][0-9]* failures?",                                  // rspec, ExUnit
@@ -46,12 +46,21 @@ pattern!(
 );
 
 impl TestReport {
-    /// `None` when no runner gave a verdict, which includes a run of no tests.
+    /// `None` when no runner gave a verdict, which includes a run of no tests. The last verdict
+    /// counts: what comes before it may be an earlier run, an old log or a runner under test.
     pub fn read(output: &str) -> Option<Self> {
         let output = text::plain(output);
-        let (failed, found) = match FAILED_SUMMARY.find(&output) {
-            Some(summary) => (true, FAILING_TEST.find(&output).unwrap_or(summary)),
-            None => (false, PASSED_SUMMARY.find_iter(&output).last()?),
+        let (failure, pass) = (FAILED_SUMMARY.find_iter(&output).last(), PASSED_SUMMARY.find_iter(&output).last());
+        // jest counts suites on one line and tests on the next.
+        let is_one_verdict = |pass: &regex::Match<'_>| {
+            failure.is_some_and(|failure| {
+                pass.start() < failure.end()
+                    || (failure.as_str().contains("Test ") && pass.start() == failure.end() + 1)
+            })
+        };
+        let (failed, found) = match pass.filter(|pass| !is_one_verdict(pass)) {
+            Some(pass) => (false, pass),
+            None => (true, failure.map(|summary| FAILING_TEST.find(&output).unwrap_or(summary))?),
         };
         let line = found.as_str().trim_matches(|c: char| c == '=' || c.is_whitespace());
         Some(Self { failed, line: line.to_owned() })

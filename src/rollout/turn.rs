@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Call, Observation, claim};
+use super::{Action, Call, Kind, Observation, claim};
 
 /// A model's reply, before its calls are classified.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,14 +55,28 @@ pub struct Turn {
 
 impl Turn {
     /// Gives a result to the call that it names, or else to the first call still without one.
-    pub(super) fn observe(&mut self, observation: Observation) {
+    pub(super) fn observe(&mut self, mut observation: Observation) {
         let waiting = |action: &Action| action.result.is_none();
-        let named = |action: &Action| waiting(action) && action.call.id == observation.call_id;
-        let index = self.actions.iter().position(named);
-        match index.or_else(|| self.actions.iter().position(waiting)) {
-            Some(index) => self.actions[index].observe(observation),
-            None => self.feedback.push(observation.output),
+        let named = |action: &Action| !observation.call_id.is_empty() && action.call.id == observation.call_id;
+        let find = |is_it: &dyn Fn(&Action) -> bool| self.actions.iter().position(is_it);
+        let Some(index) =
+            find(&|action| named(action) && waiting(action)).or_else(|| find(&named)).or_else(|| find(&waiting))
+        else {
+            return self.feedback.push(observation.output);
+        };
+        // A result can come in two parts, or come again after a compaction.
+        if let Some(earlier) = self.actions[index].result.as_ref() {
+            if earlier.output.contains(&observation.output) {
+                return;
+            }
+            observation.output.insert_str(0, &earlier.output);
+            observation.is_error |= earlier.is_error;
         }
+        self.actions[index].observe(observation);
+    }
+
+    pub fn submits(&self) -> bool {
+        self.actions.iter().any(|action| action.class.kind == Kind::Submit)
     }
 
     /// Every piece of text that a quote from this turn can come from.

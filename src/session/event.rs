@@ -16,6 +16,8 @@ pub struct Header {
     pub id: String,
     /// What the client called it, if anything.
     pub name: Option<String>,
+    /// The session whose sub-agent this is.
+    pub parent: Option<String>,
     pub origin: Origin,
 }
 
@@ -53,8 +55,12 @@ pub enum Event {
         keep: usize,
         messages: Vec<Fingerprint>,
     },
-    /// The agent was given this reply.
-    Answered(Fingerprint),
+    /// The agent was given this reply, which the model's server may keep under an id.
+    Answered {
+        reply: Fingerprint,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stored_as: Option<String>,
+    },
     Rollout(Step),
     Held(Hold),
     Unheld(HoldEnd),
@@ -128,7 +134,19 @@ pub struct Agent {
 pub struct CriticChoice {
     pub strategy: Strategy,
     /// Why it is not the critic that the user chose.
-    pub stand_in: Option<String>,
+    pub stand_in: Option<StandIn>,
+}
+
+#[derive(Debug, Clone, PartialEq, strum::Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StandIn {
+    #[strum(to_string = "no console is attached")]
+    NoConsole,
+    #[strum(to_string = "the budget of {tokens} critic tokens is spent")]
+    BudgetSpent { tokens: u64 },
+    /// No model can be called, for this reason.
+    #[strum(to_string = "{0}")]
+    NoModel(String),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

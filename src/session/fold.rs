@@ -3,10 +3,10 @@
 //! It never fails. An event about something that is missing, as after a damaged line, is ignored.
 
 use super::{
-    Audit, Cause, Content, Event, HoldEnd, Mark, Note, NoteState, Record, Review, Revision, RevisionId, RevisionState,
-    Session,
+    Audit, Cause, Content, Delivery, Event, HoldEnd, Mark, Note, NoteState, Record, Review, Revision, RevisionId,
+    RevisionState, Session,
 };
-use crate::rollout::Step;
+use crate::rollout::{Fingerprint, Step};
 
 impl Session {
     pub fn apply(&mut self, record: Record) {
@@ -22,10 +22,11 @@ impl Session {
             Event::Requested { keep, messages } => {
                 self.history.messages.truncate(keep);
                 self.history.messages.extend(messages);
+                self.history.stored.retain(|(_, length)| *length <= keep + 1);
                 self.history.reply = None;
                 self.agent_gone = false;
             }
-            Event::Answered(reply) => self.history.reply = Some(reply),
+            Event::Answered { reply, stored_as } => self.answer(reply, stored_as),
             Event::Rollout(step) => {
                 if matches!(step, Step::Person(_)) {
                     self.finishes_withheld = 0;
@@ -81,6 +82,19 @@ impl Session {
             Event::Ended(cause) => self.ended = Some(cause),
             Event::Reopened => self.ended = None,
         }
+    }
+
+    fn answer(&mut self, reply: Fingerprint, stored_as: Option<String>) {
+        let asked = &self.history.messages;
+        let is_at_its_end = |delivery: &Delivery| {
+            delivery.anchor.is_some_and(|anchor| anchor.after == asked.len() && anchor.is_in(asked))
+        };
+        self.deliveries
+            .iter_mut()
+            .filter(|delivery| is_at_its_end(delivery))
+            .for_each(|delivery| delivery.answered_by = Some(reply));
+        self.history.stored.extend(stored_as.map(|id| (id, asked.len() + 1)));
+        self.history.reply = Some(reply);
     }
 
     fn end_hold(&mut self, end: HoldEnd) {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Content, RevisionId};
 use crate::rollout::text::{self, pattern};
-use crate::rollout::{Anchor, Insertion};
+use crate::rollout::{Anchor, Fingerprint, Insertion, Seat};
 
 pattern!(OWN_TAG, r"(?i-u)<(\s*/?\s*review-note)");
 
@@ -19,12 +19,16 @@ pub struct Delivery {
     pub carries: Carries,
     /// `None` under trailing placement, where a message has no lasting place.
     pub anchor: Option<Anchor>,
+    pub seat: Seat,
     pub text: String,
+    /// The reply that the agent got to the request which first carried it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answered_by: Option<Fingerprint>,
 }
 
 impl Delivery {
     pub fn insertion(&self) -> Option<Insertion> {
-        Some(Insertion { after: self.anchor?.after, text: self.text.clone() })
+        Some(Insertion { after: self.anchor?.after, text: self.text.clone(), seat: self.seat })
     }
 }
 

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 pub use call::{CallLog, CriticCall, Part, Purpose, Speaker};
 pub use decision::{Decision, Receipt, Refusal};
-pub use event::{Agent, CriticChoice, Event, Header, Hold, HoldEnd, Origin, Record};
+pub use event::{Agent, CriticChoice, Event, Header, Hold, HoldEnd, Origin, Record, StandIn};
 pub use message::{Carries, Delivery};
 pub use note::{
     Actor, Adherence, Cause, Content, Ending, Evidence, Mark, Note, NoteState, Revision, RevisionId, RevisionState,
@@ -30,7 +30,10 @@ use crate::rollout::{Fingerprint, History, Insertion, Rollout, same_file};
 use crate::settings::{Gate, Strategy};
 
 // What harnesses put in front of a task, and which would make every title the same.
-pattern!(TASK_PREAMBLE, r"^(?:\s*(?:<[a-z_]+>|Consider the following PR description:|Please solve this issue:))*");
+pattern!(
+    TASK_PREAMBLE,
+    r"^(?s:.*\nTask Description:\n)?(?:\s*(?:<[a-z_]+>|Consider the following PR description:|Please solve this issue:))*"
+);
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Session {
@@ -91,9 +94,11 @@ impl Session {
         }
     }
 
-    /// Without the rollout and the critic's calls, which are most of its size.
+    /// Without the turns and the critic's calls, which are most of its size.
     pub fn without_bulk(self) -> Self {
-        Self { rollout: Rollout::default(), calls: CallLog::default(), ..self }
+        let mut rollout = Rollout::default();
+        rollout.tools = self.rollout.tools;
+        Self { rollout, calls: CallLog::default(), ..self }
     }
 
     pub fn id(&self) -> &str {
@@ -143,6 +148,13 @@ impl Session {
     /// The revision that waits for a person.
     pub fn pending(&self) -> Option<&Revision> {
         self.waiting().filter(|revision| revision.state() == RevisionState::Pending)
+    }
+
+    /// The reviews and audits that gave no answer.
+    pub fn failures(&self) -> usize {
+        let reviews = self.reviews.iter().filter(|review| matches!(review.outcome, Some(ReviewOutcome::Failed(_))));
+        let verdicts = self.audits.iter().filter_map(|audit| audit.verdict.as_ref());
+        reviews.count() + verdicts.filter(|verdict| verdict.ruling == Ruling::Failed).count()
     }
 
     pub fn is_sending(&self, id: RevisionId) -> bool {

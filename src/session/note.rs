@@ -203,6 +203,11 @@ impl Revision {
         self.trail().find(|mark| mark.state == state)
     }
 
+    /// It was rejected only because its audit gave no answer.
+    pub fn audit_failed(&self) -> bool {
+        self.state() == RevisionState::Rejected && self.latest().cause.actor != Actor::Auditor
+    }
+
     /// Whether an admission audit accepted these very words.
     pub fn is_audited(&self) -> bool {
         self.reached(RevisionState::Pending).is_some_and(|mark| mark.cause.actor == Actor::Auditor)

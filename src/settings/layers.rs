@@ -191,7 +191,10 @@ impl Settings {
             Err("it must be at least 1")
         } else if self.critic.rollout_tokens < 500 {
             Err("it must be at least 500")
-        } else if ![&self.critic.key_env, &self.auditor.key_env, &self.proxy.token_env].into_iter().all(is_variable) {
+        } else if ![&self.critic.key_env, &self.auditor.key_env, &self.proxy.token_env, &self.proxy.upstream_key_env]
+            .into_iter()
+            .all(is_variable)
+        {
             Err("give the name of an environment variable, not the secret itself")
         } else {
             Ok(())

@@ -54,6 +54,17 @@ pub enum Placement {
     Trailing,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Api {
+    /// OpenAI's Chat Completions, which most other servers speak too.
+    #[default]
+    Chat,
+    /// Anthropic's.
+    Messages,
+    Responses,
+}
+
 /// A length of time, written in seconds. 32 bits keep every deadline within the calendar.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seconds(pub u32);
@@ -102,6 +113,12 @@ table!(Critic {
     model: Option<String> = None,
     /// The name of the variable that holds the key, never the key.
     key_env: Option<String> = None,
+    /// Unset, the agent's on its own server; elsewhere, what the URL suggests.
+    api: Option<Api> = None,
+    /// Unset, as the agent does on its own server; elsewhere, not streamed.
+    stream: Option<bool> = None,
+    /// Whether sub-agents are reviewed, or only recorded.
+    children: bool = false,
     /// For one review or audit, retries included.
     timeout: Seconds = Seconds(120),
     attempts: u32 = 3,
@@ -117,11 +134,7 @@ table!(Critic {
     request: toml::Table = toml::Table::new(),
 });
 
-table!(Auditor {
-    url: Option<String> = None,
-    model: Option<String> = None,
-    key_env: Option<String> = None,
-});
+table!(Auditor { url: Option<String> = None, model: Option<String> = None, key_env: Option<String> = None, api: Option<Api> = None });
 
 table!(Schedule {
     first_turn: u32 = 3,
@@ -155,16 +168,24 @@ table!(Hold {
 
 table!(Finish { hold: bool = true, max_holds: u32 = 3 });
 
-table!(Delivery { placement: Placement = Placement::Anchored });
+table!(Delivery {
+    placement: Placement = Placement::Anchored,
+    /// Add a note to the last tool result, instead of as a message of its own.
+    join: bool = false,
+});
 
 table!(SessionLife { idle: Seconds = Seconds(30 * 60) });
 
 table!(Proxy {
     /// The variable that holds the token which clients must send. Needed beyond loopback.
     token_env: Option<String> = None,
+    /// The variable that holds the upstream's key, for agents that are given only a dummy.
+    upstream_key_env: Option<String> = None,
 });
 
 table!(Console {
     /// A theme file to lay over the default one.
     theme: Option<PathBuf> = None,
+    /// Whether `aside run` opens the console beside the agent when it is in tmux.
+    split: bool = true,
 });

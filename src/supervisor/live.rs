@@ -12,7 +12,7 @@ use crate::critic::{Case, Loan, Response};
 use crate::engine::{Effect, Engine, Input, Job, RequestId, Ticket};
 use crate::journal::Journal;
 use crate::rollout::Fingerprint;
-use crate::session::{Receipt, Refusal, Session};
+use crate::session::{Event, Receipt, Refusal, Session};
 use crate::wire::Secrets;
 
 pub struct Live {
@@ -32,6 +32,8 @@ pub struct State {
     jobs: HashMap<Ticket, AbortHandle>,
     pub loan: Option<Loan>,
     pub secrets: Secrets,
+    /// Its last request was no turn, so its next may bring a summary in place of its history.
+    pub is_summarising: bool,
     /// When the clock task will next wake by itself.
     alarm: Option<Timestamp>,
 }
@@ -63,6 +65,7 @@ impl Live {
             jobs: HashMap::new(),
             loan: None,
             secrets: supervisor.critics.endpoints().secrets(),
+            is_summarising: false,
             alarm: None,
         };
         let live = Arc::new(Self {
@@ -87,7 +90,12 @@ impl Live {
         while let Some(input) = inputs.pop_front() {
             let journal = state.journal.as_mut()?;
             let output = state.engine.handle(Timestamp::now(), input);
-            if let Err(error) = journal.append(&output.records) {
+            let mut anchors = output.records.iter().filter_map(|record| match &record.event {
+                Event::Sending(delivery) => delivery.anchor,
+                _ => None,
+            });
+            let marked = anchors.try_for_each(|anchor| self.supervisor.store.mark_anchor(&self.id, anchor));
+            if let Err(error) = marked.and_then(|()| journal.append(&output.records)) {
                 state.close();
                 self.wake.notify_one();
                 self.supervisor.trouble(&format!("{error}. Until then the agent goes on unsupervised"));

@@ -2,24 +2,27 @@
 //!
 //! Locks are taken in one order: the table of families, then a family, then a session.
 
+mod arrival;
 pub mod control;
 mod exchange;
 mod family;
+mod lineage;
 mod live;
 mod replay;
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use exchange::{Arrival, Exchange, Identity, Order};
+pub use arrival::{Arrival, Identity};
+pub use exchange::{Exchange, Order};
 pub use replay::replay;
 
 use crate::critic::Critics;
 use crate::engine::Input;
 use crate::journal::Store;
 use crate::rollout::Fingerprint;
-use crate::session::{Event, Session};
+use crate::session::{Cause, Event, Session};
 use crate::settings::Settings;
 use family::Family;
 use live::Live;
@@ -42,6 +45,7 @@ pub struct Supervisor {
     families: Mutex<HashMap<Fingerprint, Arc<Mutex<Family>>>>,
     /// The sessions that each attached console shows; none listed means all.
     consoles: Mutex<HashMap<u64, Vec<String>>>,
+    has_had_a_console: AtomicBool,
     last_number: AtomicU64,
 }
 
@@ -67,6 +71,7 @@ impl Supervisor {
             socket: format!("{}-{:04x}.sock", std::process::id(), fastrand::u16(..)),
             families: Mutex::default(),
             consoles: Mutex::default(),
+            has_had_a_console: AtomicBool::new(false),
             last_number: AtomicU64::new(0),
         });
         let listener = control::Listener::start(&supervisor)?;
@@ -81,6 +86,31 @@ impl Supervisor {
         self.witness.trouble(line);
     }
 
+    /// The name of its control socket, by which its sessions can be told from others'.
+    pub fn name(&self) -> &str {
+        &self.socket
+    }
+
+    /// Whether some session is waiting for a critic's answer.
+    pub fn is_reviewing(&self) -> bool {
+        self.sessions().iter().any(|live| lock(&live.state).engine.is_review_awaited())
+    }
+
+    /// Ends every session, as when their agent has exited.
+    pub fn end_all(&self, cause: &Cause) {
+        self.sessions().iter().for_each(|live| drop(live.handle(Input::End(cause.clone()))));
+    }
+
+    /// Leaves every session as a later supervisor would want to find it. None is ended.
+    pub fn stop(&self) {
+        for live in self.sessions() {
+            let mut state = lock(&live.state);
+            // A held request must be cut off with the process, not let through on the way out.
+            std::mem::forget(std::mem::take(&mut state.waiters));
+            live.feed(&mut state, Input::Recover);
+        }
+    }
+
     fn next_number(&self) -> u64 {
         self.last_number.fetch_add(1, Ordering::Relaxed)
     }
@@ -90,8 +120,8 @@ impl Supervisor {
         families.iter().flat_map(|family| lock(family).running.clone()).collect()
     }
 
-    pub fn has_console(&self) -> bool {
-        !lock(&self.consoles).is_empty()
+    pub fn has_had_a_console(&self) -> bool {
+        self.has_had_a_console.load(Ordering::Relaxed)
     }
 
     fn is_watched(&self, session: &str) -> bool {
@@ -104,6 +134,7 @@ impl Supervisor {
             Some(only) => lock(&self.consoles).insert(console, only),
             None => lock(&self.consoles).remove(&console),
         };
+        self.has_had_a_console.store(true, Ordering::Relaxed);
         for live in self.sessions() {
             // Asked under the session's lock, so that two consoles cannot leave a stale answer.
             let mut state = lock(&live.state);

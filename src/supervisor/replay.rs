@@ -1,6 +1,7 @@
 //! Runs a recording through the engine, as if it were happening, with `rules` as its critic.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -17,14 +18,28 @@ pub fn replay(id: String, recording: Recording, settings: &Settings) -> Session 
     if settings.critic.strategy.needs_model() {
         settings.critic.strategy = Strategy::Rules;
     }
-    let header = Header { id, name: recording.name, origin: Origin::Recording { format: recording.format.to_owned() } };
+    let header = Header {
+        id,
+        name: recording.name,
+        parent: None,
+        origin: Origin::Recording { format: recording.format.to_owned() },
+    };
     let mut engine = Engine::new(Arc::new(settings), Session::new(header));
     feed(&mut engine, Input::Supervise { socket: None, inherited: Vec::new() });
 
     let id = RequestId(0);
     let request = |steps| {
         let agent = recording.agent.clone();
-        Input::Request(Request { id, agent, messages: Vec::new(), steps, is_ambiguous: false, model_obstacle: None })
+        Input::Request(Request {
+            id,
+            agent,
+            messages: Vec::new(),
+            steps,
+            patience: Duration::ZERO,
+            is_ambiguous: false,
+            is_chained: false,
+            model_obstacle: None,
+        })
     };
     let mut steps = Vec::new();
     for step in recording.steps {
@@ -35,7 +50,14 @@ pub fn replay(id: String, recording: Recording, settings: &Settings) -> Session 
         feed(&mut engine, request(std::mem::take(&mut steps)));
         feed(
             &mut engine,
-            Input::Replied(Replied { request: id, reply, fingerprint: Fingerprint::of([]), kept_back: false }),
+            Input::Replied(Replied {
+                request: id,
+                reply,
+                fingerprint: Fingerprint::of([]),
+                stored_as: None,
+                may_finish: true,
+                kept_back: false,
+            }),
         );
     }
     // A run that was cut short is reviewed as it would have been had the agent asked once more.

@@ -5,80 +5,118 @@ use std::collections::HashSet;
 use super::{Message, Request, Secrets};
 use crate::rollout::{Break, Harness, History, Observation, Role, Rollout, Step};
 
-/// The agent's harness, and the steps that bring `rollout` up to `request`.
+/// The steps that bring `rollout`, whose last request was `history`, up to `request`.
 pub fn catch_up(
     request: &Request,
     history: &History,
     rollout: &Rollout,
-    known: Harness,
+    harness: Harness,
     secrets: &Secrets,
-) -> (Harness, Vec<Step>) {
+) -> Vec<Step> {
     let mut steps = Vec::new();
-    let is_first = history.messages.is_empty();
-    let mut system = request.system_prompt();
+    let (mut system, mut tools) = (request.system_prompt(), request.tools().to_owned());
     secrets.mask(&mut system);
-    let mut tools = request.tools().to_owned();
     secrets.mask(&mut tools);
-    let harness = match request.message(0) {
-        Some(Message::User(task)) if is_first => Harness::recognise(&request.tool_names(), &format!("{system}{task}")),
-        _ => known,
-    };
-    if system != rollout.system {
-        steps.push(Step::System(system));
-    }
-    if tools != rollout.tools {
-        steps.push(Step::Tools(tools));
-    }
+    steps.extend((system != rollout.system).then_some(Step::System(system)));
+    steps.extend((tools != rollout.tools).then_some(Step::Tools(tools)));
+    let unmasked = steps.len();
 
     let messages = &request.fingerprints;
     let mut start = history.shared_with(messages);
     if start < history.messages.len() {
-        start = recover_place(request, history, start, &mut steps);
+        start = recover_place(request, history, harness, start, &mut steps);
     } else if history.reply.is_some() && messages.get(start).is_some_and(|next| next.is_from(Role::Assistant)) {
         // It was recorded when it was relayed, with the reasoning and usage that clients drop.
         start += 1;
     }
     let mut follows_a_turn = rollout.turn_count() > 0;
     for message in (start..messages.len()).filter_map(|index| request.message(index)) {
-        steps.push(match message {
-            Message::System(_) => continue,
-            Message::User(text) => harness.read_user_message(text, follows_a_turn),
-            Message::Tool { call_id, content } => Step::Result(Observation::read(call_id, content)),
-            Message::Assistant(reply) => {
-                follows_a_turn = true;
-                Step::Reply(harness.read_reply(reply))
-            }
-        });
+        follows_a_turn |= matches!(message, Message::Assistant(_));
+        match (step(message, harness, follows_a_turn), steps.last_mut()) {
+            // One message of the person's can come as several blocks.
+            (Some(Step::Person(more)), Some(Step::Person(text))) => *text = format!("{text}\n{more}"),
+            (step, _) => steps.extend(step),
+        }
     }
+    steps[unmasked..].iter_mut().for_each(|step| secrets.mask_step(step));
+    steps
+}
+
+/// The results of the last turn, from a request that is no turn. A compaction may be the only
+/// request that ever holds them.
+pub fn results_in(request: &Request, history: &History, secrets: &Secrets) -> Vec<Step> {
+    let (messages, known) = (&request.fingerprints, history.messages.len());
+    if history.shared_with(messages) < known || history.reply.is_none() || messages.get(known) != history.reply.as_ref()
+    {
+        return Vec::new();
+    }
+    let results = (known + 1..messages.len()).take_while(|&index| messages[index].is_from(Role::Tool));
+    let mut steps: Vec<Step> = results.filter_map(|index| step(request.message(index)?, Harness::Chat, true)).collect();
     steps.iter_mut().for_each(|step| secrets.mask_step(step));
-    (harness, steps)
+    steps
+}
+
+fn step(message: Message, harness: Harness, follows_a_turn: bool) -> Option<Step> {
+    Some(match message {
+        Message::System(_) => return None,
+        Message::User(text) => harness.read_user_message(text, follows_a_turn),
+        Message::Assistant(reply) => Step::Reply(harness.read_reply(reply)),
+        Message::Tool { call_id, content, is_error } => {
+            let result = Observation::read(call_id, content);
+            Step::Result(Observation {
+                is_error: result.is_error || (is_error && result.exit_code.is_none()),
+                ..result
+            })
+        }
+    })
 }
 
 /// For a request that parts from the history after `shared` messages: says how, and returns the
 /// index of its first message that is news.
-fn recover_place(request: &Request, history: &History, shared: usize, steps: &mut Vec<Step>) -> usize {
+fn recover_place(
+    request: &Request,
+    history: &History,
+    harness: Harness,
+    shared: usize,
+    steps: &mut Vec<Step>,
+) -> usize {
     let messages = &request.fingerprints;
     let known: HashSet<_> = history.messages.iter().chain(&history.reply).collect();
+    let unknown = |range: std::ops::Range<usize>| range.filter(|&at| !known.contains(&messages[at]));
     let last_known_reply =
         (shared..messages.len()).rfind(|&at| messages[at].is_from(Role::Assistant) && known.contains(&messages[at]));
+    let summary = unknown(shared..messages.len())
+        .find(|&at| request.user_text(at).is_some_and(|text| Harness::is_summary(&text)));
+
     // Going back drops the end, perhaps to say something else. Compaction drops the middle.
-    let replaces_a_message = shared > 0 && history.messages[shared].is_from(Role::User) && last_known_reply.is_none();
-    if shared == messages.len() || replaces_a_message {
+    let replaces_a_message = shared > 0 && history.messages[shared].is_from(Role::User);
+    let went_back = shared == messages.len() || replaces_a_message || harness.marks_its_summaries();
+    if went_back && summary.is_none() && last_known_reply.is_none() {
         steps.push(Step::Break(Break::Rewound));
         return shared;
     }
+
     steps.push(Step::Break(Break::Compacted));
-    let first_other = (shared..messages.len()).find(|&at| !messages[at].is_from(Role::User));
-    let summaries_end = last_known_reply.or(first_other).unwrap_or(messages.len());
-    for at in (shared..summaries_end).filter(|&at| !known.contains(&messages[at])) {
-        if let Some(Message::User(summary)) = request.message(at) {
-            steps.push(Step::Feedback(summary));
-        }
-    }
-    let mut start = last_known_reply.map_or(summaries_end, |at| at + 1);
-    if last_known_reply.is_some_and(|at| history.reply != Some(messages[at])) {
+    let is_reply = |at: &usize| messages.get(*at).is_some_and(|message| message.is_from(Role::Assistant));
+    let start = match (last_known_reply, summary) {
+        (Some(reply), _) if history.reply == Some(messages[reply]) => reply + 1,
         // An older reply's results are already in the rollout.
-        start += messages[start..].iter().take_while(|message| known.contains(message)).count();
-    }
+        (Some(reply), _) => {
+            (reply + 1..messages.len()).find(|&at| !known.contains(&messages[at])).unwrap_or(messages.len())
+        }
+        // Some have the model give the summary, in answer to a question.
+        (None, Some(summary))
+            if !matches!(harness, Harness::ClaudeCode | Harness::Codex) && is_reply(&(summary + 1)) =>
+        {
+            summary + 2
+        }
+        (None, Some(summary)) => summary + 1,
+        (None, None) => (shared..messages.len()).find(is_reply).unwrap_or(messages.len()),
+    };
+    steps.extend(unknown(shared..start).filter_map(|at| match request.message(at)? {
+        Message::User(text) => Some(Step::Feedback(text)),
+        Message::Assistant(reply) => Some(Step::Feedback(reply.text)),
+        _ => None,
+    }));
     start
 }

@@ -1,21 +1,21 @@
-//! The Chat Completions API.
+//! OpenAI's Chat Completions API.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::api::{Dialect, Outline};
 use super::json::{self, Text, or_default};
-use super::request::Outline;
-use super::{Completion, Message, Prompt, WireError, sse};
-use crate::rollout::{Call, Reply, Usage};
+use super::message::arguments_text;
+use super::reply::{ERROR_IN_STREAM, Progress};
+use super::splice::{self, Edit, span};
+use super::{Completion, Message, Prompt, Stop, WireError};
+use crate::rollout::{Call, Insertion, Reply, Usage};
 
-pub const PATH: &str = "/chat/completions";
-/// Every client ignores a comment. A `ping` event is fatal to some.
-pub const STREAM_KEEP_ALIVE: &[u8] = b": waiting\n\n";
+pub struct Chat;
 
 #[derive(Deserialize)]
 struct Body<'a> {
@@ -59,7 +59,6 @@ struct ToolCall {
 struct Function {
     #[serde(deserialize_with = "or_default")]
     name: String,
-    /// A string by the book, and an object from some servers.
     #[serde(alias = "input")]
     arguments: Value,
 }
@@ -103,12 +102,7 @@ impl From<ChatUsage> for Usage {
 
 impl From<ToolCall> for Call {
     fn from(call: ToolCall) -> Self {
-        let arguments = match call.function.arguments {
-            Value::Null => String::new(),
-            Value::String(text) => text,
-            object => object.to_string(),
-        };
-        Self { id: call.id, tool: call.function.name, arguments }
+        Self { id: call.id, tool: call.function.name, arguments: arguments_text(call.function.arguments) }
     }
 }
 
@@ -125,147 +119,92 @@ impl From<ChatMessage> for Reply {
     }
 }
 
-pub(super) fn outline(bytes: &[u8]) -> Result<Outline, WireError> {
-    let body: Body = serde_json::from_slice(bytes)?;
-    if body.n.is_some_and(|replies| replies > 1) {
-        return Err(WireError::Unsupported("it asks for several replies at once"));
-    }
-    let span = |raw: &RawValue| -> Range<usize> {
-        let start = raw.get().as_ptr().addr() - bytes.as_ptr().addr();
-        start..start + raw.get().len()
-    };
-    Ok(Outline {
-        model: body.model.unwrap_or_default().into_owned(),
-        is_streamed: body.stream.unwrap_or(false),
-        tools: body.tools.map_or(0..0, span),
-        messages: body.messages.into_iter().map(span).collect(),
-    })
+fn stop(reason: &str) -> Stop {
+    if reason == "length" { Stop::Truncated } else { Stop::Done }
 }
 
-pub(super) fn read_message(json: &str) -> Result<Message, WireError> {
-    let message: ChatMessage = json::parse(json)?;
-    Ok(match message.role.as_str() {
-        "system" | "developer" => Message::System(message.content.0),
-        "user" => Message::User(message.content.0),
-        "assistant" => Message::Assistant(message.into()),
-        "tool" | "function" => Message::Tool { call_id: message.tool_call_id, content: message.content.0 },
-        _ => return Err(WireError::Unsupported("one of its messages has an unknown role")),
-    })
-}
-
-pub(super) fn tool_names(schemas: &str) -> Vec<String> {
-    let tools: Vec<ToolCall> = json::parse(schemas).unwrap_or_default();
-    tools.into_iter().map(|tool| tool.function.name).collect()
-}
-
-pub(super) fn user_message(text: &str) -> String {
-    json!({ "role": "user", "content": text }).to_string()
-}
-
-pub fn error_body(message: &str, code: &str) -> String {
-    json!({ "error": { "message": message, "type": "proxy_error", "param": null, "code": code } }).to_string()
-}
-
-pub fn read_reply(json: &str) -> Result<Completion, WireError> {
-    let response: Response = json::parse(json)?;
-    let choice = response.choices.into_iter().next().ok_or(WireError::Unsupported("it holds no reply"))?;
-    let message = choice.message.ok_or(WireError::Unsupported("it holds no message"))?;
-    let reply = Reply { usage: response.usage.map(Usage::from), ..message.into() };
-    Ok(Completion { reply, is_truncated: choice.finish_reason.as_deref() == Some("length") })
-}
-
-pub(super) fn call_body(model: &str, prompt: &Prompt, with_schema: bool) -> Value {
-    let messages: Vec<_> =
-        prompt.messages.iter().map(|(role, text)| json!({ "role": role, "content": text })).collect();
-    let mut body = json!({ "model": model, "messages": messages });
-    if with_schema {
-        let schema = json!({ "name": prompt.schema_name, "strict": true, "schema": prompt.schema });
-        body["response_format"] = json!({ "type": "json_schema", "json_schema": schema });
-    }
-    body
-}
-
-/// Builds the reply from a copy of its stream.
-#[derive(Debug, Default)]
-pub struct StreamReader {
-    decoder: sse::Decoder,
-    progress: Progress,
-}
-
-#[derive(Debug, Default)]
-struct Progress {
-    reply: Reply,
-    /// The stream's own number for each call in `reply`.
-    indexes: Vec<Option<usize>>,
-    has_stopped: bool,
-    is_done: bool,
-    is_damaged: bool,
-}
-
-impl StreamReader {
-    pub fn push(&mut self, bytes: &[u8]) {
-        self.decoder.push(bytes, |data| self.progress.take(data));
-    }
-
-    /// The reply so far.
-    pub fn reply(&self) -> &Reply {
-        &self.progress.reply
-    }
-
-    /// The stream has said that nothing more will come.
-    pub fn is_done(&self) -> bool {
-        self.progress.is_done
-    }
-
-    pub fn finish(mut self) -> Result<Reply, WireError> {
-        self.push(b"\n\n");
-        match self.progress {
-            Progress { is_damaged: true, .. } => {
-                Err(WireError::Unsupported("its stream holds an error or an unreadable event"))
-            }
-            Progress { has_stopped: false, is_done: false, .. } => {
-                Err(WireError::Unsupported("its stream ended early"))
-            }
-            Progress { reply, .. } => Ok(reply),
+impl Dialect for Chat {
+    fn outline(&self, bytes: &[u8]) -> Result<Outline, WireError> {
+        let body: Body = serde_json::from_slice(bytes)?;
+        if body.n.is_some_and(|replies| replies > 1) {
+            return Err(WireError::Unsupported("it asks for several replies at once"));
         }
+        Ok(Outline {
+            model: body.model.unwrap_or_default().into_owned(),
+            is_streamed: body.stream.unwrap_or(false),
+            tools: body.tools.map_or(0..0, |tools| span(bytes, tools)),
+            entries: body.messages.into_iter().map(|message| span(bytes, message)).collect(),
+            ..Outline::default()
+        })
     }
-}
 
-impl Progress {
-    fn take(&mut self, data: &str) {
+    fn read_entry(&self, entry: &str) -> Result<Vec<Message>, WireError> {
+        let message: ChatMessage = json::parse(entry)?;
+        Ok(vec![match message.role.as_str() {
+            "system" | "developer" => Message::System(message.content.0),
+            "user" => Message::User(message.content.0),
+            "assistant" => Message::Assistant(message.into()),
+            "tool" | "function" => {
+                Message::Tool { call_id: message.tool_call_id, content: message.content.0, is_error: false }
+            }
+            _ => return Err(WireError::Unsupported("one of its messages has an unknown role")),
+        }])
+    }
+
+    fn splice(&self, entry: &str, _: usize, notes: &[&Insertion]) -> Option<Vec<Edit>> {
+        Some(splice::after_entry(entry, notes, "text"))
+    }
+
+    fn read_reply(&self, json: &str) -> Result<Completion, WireError> {
+        let response: Response = json::parse(json)?;
+        let choice = response.choices.into_iter().next().ok_or(WireError::Unsupported("it holds no reply"))?;
+        let message = choice.message.ok_or(WireError::Unsupported("it holds no message"))?;
+        let reply = Reply { usage: response.usage.map(Usage::from), ..message.into() };
+        Ok(Completion { reply, stop: stop(&choice.finish_reason.unwrap_or_default()), id: None })
+    }
+
+    fn read_event(&self, data: &str, progress: &mut Progress) -> Result<(), WireError> {
         if data == "[DONE]" {
-            self.is_done = true;
-            return;
+            progress.is_done = true;
+            return Ok(());
         }
-        let Ok(Response { choices, usage, error: None }) = json::parse(data) else {
-            self.is_damaged |= !data.is_empty();
-            return;
-        };
-        self.reply.usage = usage.map(Usage::from).or(self.reply.usage);
-        let Some(choice) = choices.into_iter().next() else { return };
-        self.has_stopped |= choice.finish_reason.is_some();
+        let Response { choices, usage, error: None } = json::parse(data)? else { return Err(ERROR_IN_STREAM) };
+        progress.completion.reply.usage = usage.map(Usage::from).or(progress.completion.reply.usage);
+        let Some(choice) = choices.into_iter().next() else { return Ok(()) };
+        if let Some(reason) = choice.finish_reason {
+            (progress.has_stopped, progress.completion.stop) = (true, stop(&reason));
+        }
         let mut delta = choice.delta.unwrap_or_default();
-        std::mem::take(&mut delta.tool_calls).into_iter().for_each(|call| self.add_to_call(call));
-        let delta = Reply::from(delta);
-        self.reply.text.push_str(&delta.text);
-        self.reply.reasoning.push_str(&delta.reasoning);
+        for piece in std::mem::take(&mut delta.tool_calls) {
+            let (index, piece) = (piece.index, Call::from(piece));
+            // Some servers number every call 0, or none at all, and tell them apart only by id.
+            match progress.call(index).filter(|call| piece.id.is_empty() || piece.id == call.id) {
+                Some(call) => {
+                    call.arguments.push_str(&piece.arguments);
+                    if call.tool.is_empty() {
+                        call.tool = piece.tool;
+                    }
+                }
+                None => progress.start_call(index, piece),
+            }
+        }
+        let (reply, delta) = (&mut progress.completion.reply, Reply::from(delta));
+        reply.text.push_str(&delta.text);
+        reply.reasoning.push_str(&delta.reasoning);
+        Ok(())
     }
 
-    fn add_to_call(&mut self, piece: ToolCall) {
-        let (index, piece) = (piece.index, Call::from(piece));
-        // Some servers number every call 0, or none at all, and tell them apart only by id.
-        let mut calls = self.indexes.iter().zip(&mut self.reply.calls);
-        match calls.rfind(|(at, call)| **at == index && (piece.id.is_empty() || piece.id == call.id)) {
-            Some((_, call)) => {
-                call.arguments.push_str(&piece.arguments);
-                if call.tool.is_empty() {
-                    call.tool = piece.tool;
-                }
-            }
-            None => {
-                self.indexes.push(index);
-                self.reply.calls.push(piece);
-            }
+    fn call_body(&self, model: &str, prompt: &Prompt, with_schema: bool, is_streamed: bool) -> Value {
+        let system = json!({ "role": "system", "content": prompt.system });
+        let mut body =
+            json!({ "model": model, "messages": Vec::from_iter([system].into_iter().chain(prompt.plain_messages())) });
+        if with_schema {
+            let schema = json!({ "name": prompt.schema_name, "strict": true, "schema": prompt.schema });
+            body["response_format"] = json!({ "type": "json_schema", "json_schema": schema });
         }
+        if is_streamed {
+            (body["stream"], body["stream_options"]) = (json!(true), json!({ "include_usage": true }));
+        }
+        body
     }
 }

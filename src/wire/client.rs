@@ -1,30 +1,49 @@
 //! Aside's own calls to a model.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, StatusCode, redirect};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::{BaseUrl, Secrets, chat};
-use crate::rollout::{Reply, text};
+use super::{Api, BaseUrl, Completion, Secrets, StreamReader, is_stream, messages};
+use crate::rollout::text::{self, pattern};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_REPLY_BYTES: usize = 8 << 20;
 
-/// A client that follows no redirect, since one could carry a key to another server.
-pub fn http_client(url: &BaseUrl) -> reqwest::Result<Client> {
-    let mut builder = Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
-    if url.is_loopback() {
-        builder = builder.no_proxy();
+pattern!(
+    OVERFLOW,
+    r"(?i-u)context[ _-](?:length|window|size)|(?:prompt|input) is too long|too many (?:input )?tokens|maximum model length"
+);
+
+/// A model's server, and a pool of connections to it.
+#[derive(Debug, Clone)]
+pub struct Server {
+    pub url: BaseUrl,
+    pub client: Client,
+}
+
+impl Server {
+    /// Its client follows no redirect, since one could carry a key elsewhere. The error is one
+    /// line, with its remedy.
+    pub fn new(url: BaseUrl) -> Result<Self, String> {
+        let mut builder = Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
+        if url.is_loopback() {
+            builder = builder.no_proxy();
+        }
+        if url.url().scheme() == "http" && url.is_loopback() {
+            // Loading the system's certificates is slow, and fails where there are none.
+            builder = builder.tls_certs_only([]);
+        }
+        match builder.build() {
+            Ok(client) => Ok(Self { url, client }),
+            Err(cause) => Err(format!(
+                "cannot make a client for {url}: {}; check the system's CA certificates",
+                root_cause(cause)
+            )),
+        }
     }
-    if url.url().scheme() == "http" && url.is_loopback() {
-        // Loading the system's certificates is slow, and fails where there are none.
-        builder = builder.tls_certs_only([]);
-    }
-    builder.build()
 }
 
 /// The innermost reason for a failed request. The outer ones say little, and quote the URL.
@@ -36,29 +55,37 @@ pub fn root_cause(error: reqwest::Error) -> String {
 
 #[derive(Clone)]
 pub struct Endpoint {
-    pub client: Client,
-    pub url: BaseUrl,
+    pub server: Server,
+    pub api: Api,
     pub model: String,
+    pub is_streamed: bool,
     /// Held in memory only.
     pub credentials: HeaderMap,
-    /// Set once this server has refused a schema and answered without one.
-    pub refuses_schemas: Arc<AtomicBool>,
 }
 
 pub struct Prompt {
-    /// Each with its role.
-    pub messages: Vec<(String, String)>,
+    pub system: String,
+    /// The start of the first message, in pieces that later calls will repeat and add to.
+    pub stable: Vec<String>,
+    /// The rest of the first message.
+    pub question: String,
+    /// Each an answer of the model's, and what it is told about that answer.
+    pub corrections: Vec<(String, String)>,
     pub schema_name: &'static str,
     pub schema: Value,
     /// Further fields for the request's body.
     pub extra: Map<String, Value>,
 }
 
-#[derive(Debug)]
-pub struct Completion {
-    pub reply: Reply,
-    /// The model ran out of output tokens.
-    pub is_truncated: bool,
+impl Prompt {
+    pub(super) fn plain_messages(&self) -> impl Iterator<Item = Value> {
+        let message = |role: &str, text: &str| json!({ "role": role, "content": text });
+        let corrections = self
+            .corrections
+            .iter()
+            .flat_map(move |(answer, told)| [message("assistant", answer), message("user", told)]);
+        [message("user", &(self.stable.concat() + &self.question))].into_iter().chain(corrections)
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -69,15 +96,27 @@ pub enum CallError {
     Refused { status: StatusCode, message: String, retry_after: Option<Duration> },
     #[error("the server's answer is not a completion: {0}")]
     Unreadable(String),
+    #[error("the reply was lost, because {0}")]
+    BrokenStream(super::WireError),
 }
 
 impl CallError {
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Unreachable { .. } => true,
+            Self::Unreachable { .. } | Self::BrokenStream(_) => true,
             Self::Refused { status, .. } => status.is_server_error() || matches!(status.as_u16(), 408 | 409 | 429),
             Self::Unreadable(_) => false,
         }
+    }
+
+    /// The prompt does not fit the model.
+    pub fn is_overflow(&self) -> bool {
+        matches!(self, Self::Refused { status, message, .. } if *status == StatusCode::PAYLOAD_TOO_LARGE || (*status != StatusCode::TOO_MANY_REQUESTS && OVERFLOW.is_match(message)))
+    }
+
+    /// The server would not take something in the request.
+    pub fn is_bad_request(&self) -> bool {
+        matches!(self, Self::Refused { status, .. } if matches!(status.as_u16(), 400 | 422))
     }
 
     pub fn retry_after(&self) -> Option<Duration> {
@@ -86,23 +125,17 @@ impl CallError {
 }
 
 impl Endpoint {
-    /// Asks with the schema, and without it if the server will not take one.
-    pub async fn complete(&self, prompt: &Prompt) -> Result<Completion, CallError> {
-        let with_schema = !self.refuses_schemas.load(Ordering::Relaxed);
-        match self.send(prompt, with_schema).await {
-            Err(CallError::Refused { status, .. }) if with_schema && matches!(status.as_u16(), 400 | 422) => {
-                self.send(prompt, false).await.inspect(|_| self.refuses_schemas.store(true, Ordering::Relaxed))
-            }
-            answer => answer,
+    pub async fn complete(&self, prompt: &Prompt, with_schema: bool) -> Result<Completion, CallError> {
+        let mut body = self.api.dialect().call_body(&self.model, prompt, with_schema, self.is_streamed);
+        prompt.extra.iter().for_each(|(name, value)| merge(&mut body[name], value));
+        let mut headers = self.credentials.clone();
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        if self.api == Api::Messages {
+            headers.insert("anthropic-version", HeaderValue::from_static(messages::VERSION));
         }
-    }
-
-    async fn send(&self, prompt: &Prompt, with_schema: bool) -> Result<Completion, CallError> {
-        let mut body = chat::call_body(&self.model, prompt, with_schema);
-        prompt.extra.iter().for_each(|(name, value)| body[name] = value.clone());
-        let unreachable = |error| CallError::Unreachable { url: self.url.to_string(), cause: root_cause(error) };
-        let request = self.client.post(self.url.join(&format!("/v1{}", chat::PATH), None));
-        let request = request.headers(self.credentials.clone()).header(CONTENT_TYPE, "application/json");
+        let Server { url, client } = &self.server;
+        let unreachable = |error| CallError::Unreachable { url: url.to_string(), cause: root_cause(error) };
+        let request = client.post(url.join(&format!("/v1{}", self.api.path()), None)).headers(headers);
         let mut response = request.body(body.to_string()).send().await.map_err(unreachable)?;
 
         let mut bytes = Vec::new();
@@ -112,17 +145,20 @@ impl Endpoint {
                 return Err(CallError::Unreadable(format!("it is over {} MiB long", MAX_REPLY_BYTES >> 20)));
             }
         }
-        let answer = String::from_utf8_lossy(&bytes);
-        let status = response.status();
-        let error_message = |body: &str| self.error_message(body);
+        let (status, answer) = (response.status(), String::from_utf8_lossy(&bytes));
         if !status.is_success() {
             return Err(CallError::Refused {
                 status,
-                message: error_message(&answer),
+                message: self.error_message(&answer),
                 retry_after: retry_after(response.headers()),
             });
         }
-        chat::read_reply(&answer).map_err(|_| CallError::Unreadable(error_message(&answer)))
+        if is_stream(response.headers(), self.is_streamed) {
+            let mut stream = StreamReader::new(self.api);
+            stream.push(&bytes);
+            return stream.finish().map_err(CallError::BrokenStream);
+        }
+        self.api.read_reply(&answer).map_err(|_| CallError::Unreadable(self.error_message(&answer)))
     }
 
     fn error_message(&self, body: &str) -> String {
@@ -131,9 +167,17 @@ impl Endpoint {
         // Before it is shortened, or half a key could survive.
         let mut secrets = Secrets::default();
         secrets.add_headers(&self.credentials);
-        secrets.add_url(self.url.url());
+        secrets.add_url(self.server.url.url());
         secrets.mask(&mut message);
         text::one_line(&message, 240)
+    }
+}
+
+/// So that `output_config.effort`, say, does not displace the schema beside it.
+fn merge(into: &mut Value, value: &Value) {
+    match (into.as_object_mut(), value.as_object()) {
+        (Some(fields), Some(more)) => fields.extend(more.clone()),
+        _ => *into = value.clone(),
     }
 }
 

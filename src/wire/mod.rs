@@ -1,19 +1,32 @@
-//! The model APIs: reading a request or a reply, adding a note to a request, and making a call.
+//! The three model APIs: reading a request or a reply, adding a note to a request, making a call.
 //!
 //! A request is never re-encoded. It is scanned for where its messages lie, a message is decoded
 //! only when it is new, and a note is spliced in between the original bytes.
 
+mod api;
 mod catch_up;
-pub mod chat;
+mod chat;
 mod client;
+mod compression;
 pub mod json;
+mod message;
+mod messages;
+mod provider;
+mod reply;
 mod request;
+mod responses;
 mod secrets;
+mod splice;
 mod sse;
 mod url;
 
-pub use catch_up::catch_up;
-pub use client::{CallError, Completion, Endpoint, Prompt, http_client, root_cause};
-pub use request::{Message, Request, RequestReader, WireError};
+pub use api::{Api, WireError};
+pub use catch_up::{catch_up, results_in};
+pub use client::{CallError, Endpoint, Prompt, Server, root_cause};
+pub use compression::{Inflated, inflate};
+pub use message::Message;
+pub use provider::Provider;
+pub use reply::{Completion, Stop, StreamReader, is_stream};
+pub use request::{Request, RequestReader};
 pub use secrets::Secrets;
 pub use url::BaseUrl;

@@ -5,173 +5,235 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use bytes::Bytes;
-use serde_json::Value;
+use serde::Deserialize;
+use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::chat;
+use super::api::Outline;
+use super::json::{self, Text};
+use super::message::extend_reply;
+use super::{Api, Message, WireError};
 use crate::rollout::{Fingerprint, Insertion, Reply, Role};
 
-/// About 10 MB of fingerprints, which is a hundred conversations of 4 MB.
-const MAX_REMEMBERED_MESSAGES: usize = 200_000;
+/// About 15 MB of fingerprints, which is a hundred conversations of 4 MB.
+const MAX_REMEMBERED_ENTRIES: usize = 200_000;
 
-#[derive(Debug, thiserror::Error)]
-pub enum WireError {
-    #[error("its JSON is not what the API describes ({0})")]
-    Shape(#[from] serde_json::Error),
-    #[error("it is not UTF-8 text")]
-    Encoding(#[from] std::str::Utf8Error),
-    #[error("{0}")]
-    Unsupported(&'static str),
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Message {
-    System(String),
-    User(String),
-    Assistant(Reply),
-    Tool { call_id: String, content: String },
-}
-
-impl Message {
-    /// Equal for two spellings of one message. `None` for system messages, which are no history.
-    fn fingerprint(&self) -> Option<Fingerprint> {
-        Some(match self {
-            Self::System(_) => return None,
-            Self::User(text) => Fingerprint::of_message(Role::User, [text.as_str()]),
-            Self::Tool { call_id, content } => Fingerprint::of_message(Role::Tool, [call_id.as_str(), content]),
-            Self::Assistant(reply) => Self::reply_fingerprint(reply),
-        })
-    }
-
-    /// Clients re-serialise arguments and drop reasoning, so neither spelling nor reasoning counts.
-    pub fn reply_fingerprint(reply: &Reply) -> Fingerprint {
-        let canonical = |arguments: &str| match serde_json::from_str::<Value>(arguments) {
-            Ok(mut value) => {
-                value.sort_all_objects();
-                value.to_string()
-            }
-            Err(_) => arguments.to_owned(),
-        };
-        let calls =
-            reply.calls.iter().flat_map(|call| [call.id.clone(), call.tool.clone(), canonical(&call.arguments)]);
-        let parts: Vec<String> =
-            if reply.calls.is_empty() { vec![reply.text.trim().to_owned()] } else { calls.collect() };
-        Fingerprint::of_message(Role::Assistant, parts.iter().map(String::as_str))
-    }
-}
-
-/// What a scan of the body finds, without decoding any message.
-pub(super) struct Outline {
-    pub model: String,
-    pub is_streamed: bool,
-    pub tools: Range<usize>,
-    pub messages: Vec<Range<usize>>,
+/// Where one message of the history lies.
+#[derive(Debug, Clone)]
+struct Location {
+    /// More than one where a reply comes in pieces.
+    entries: Range<usize>,
+    /// Which of the entry's messages it is.
+    position: usize,
 }
 
 #[derive(Debug)]
 pub struct Request {
+    pub api: Api,
     body: Bytes,
-    pub model: String,
-    pub is_streamed: bool,
-    tools: Range<usize>,
-    system: Vec<Range<usize>>,
+    outline: Outline,
+    /// The system entries that come before the history.
+    leading: usize,
     /// The history: every message but the system's.
-    spans: Vec<Range<usize>>,
     pub fingerprints: Vec<Fingerprint>,
+    /// Of the last of `fingerprints`; any before them are kept by the model's server.
+    locations: Vec<Location>,
 }
 
-/// Reads requests, remembering each message by its bytes so that it is decoded only once.
+/// The fingerprint of each message in an entry.
+type Prints = SmallVec<[Option<Fingerprint>; 1]>;
+
+/// Reads requests, remembering each entry by its bytes so that it is decoded only once.
 #[derive(Default)]
 pub struct RequestReader {
-    known: Mutex<HashMap<u128, Option<Fingerprint>>>,
+    known: Mutex<HashMap<(Api, u128), Prints>>,
 }
 
 impl RequestReader {
-    pub fn read(&self, body: Bytes) -> Result<Request, WireError> {
-        let Outline { model, is_streamed, tools, messages } = chat::outline(&body)?;
-        let keys: Vec<u128> = messages.iter().map(|span| xxh3_128(&body[span.clone()])).collect();
+    pub fn read(&self, api: Api, body: Bytes) -> Result<Request, WireError> {
+        let outline = api.dialect().outline(&body)?;
+        let mut request = Request { api, body, outline, leading: 0, fingerprints: Vec::new(), locations: Vec::new() };
+        let keys: Vec<u128> =
+            request.outline.entries.iter().map(|span| xxh3_128(&request.body[span.clone()])).collect();
+        let entries = self.recall(api, &keys, |index| {
+            Ok(request.decode(index)?.iter().map(|message| message.fingerprint(api)).collect())
+        })?;
+
+        for (entry, prints) in entries.iter().enumerate() {
+            for (position, fingerprint) in
+                prints.iter().enumerate().filter_map(|(position, print)| Some((position, (*print)?)))
+            {
+                let continues_a_reply = [request.fingerprints.last(), Some(&fingerprint)]
+                    .iter()
+                    .all(|it| it.is_some_and(|it| it.is_from(Role::Assistant)));
+                match request.locations.last_mut().filter(|_| continues_a_reply) {
+                    Some(reply) => reply.entries.end = entry + 1,
+                    None => {
+                        request.locations.push(Location { entries: entry..entry + 1, position });
+                        request.fingerprints.push(fingerprint);
+                    }
+                }
+            }
+        }
+        request.leading =
+            request.locations.first().ok_or(WireError::Unsupported("it has no conversation"))?.entries.start;
+
+        let pieced: Vec<usize> =
+            (0..request.locations.len()).filter(|&index| request.locations[index].entries.len() > 1).collect();
+        let key_of = |&index: &usize| {
+            keys[request.locations[index].entries.clone()].iter().fold(0, |sum: u128, key| sum.rotate_left(1) ^ key)
+        };
+        let whole = |index: usize| {
+            Ok(Prints::from_elem(request.message(pieced[index]).and_then(|reply| reply.fingerprint(api)), 1))
+        };
+        for (&index, prints) in
+            pieced.iter().zip(self.recall(api, &pieced.iter().map(key_of).collect::<Vec<_>>(), whole)?)
+        {
+            request.fingerprints[index] = prints[0].unwrap_or(request.fingerprints[index]);
+        }
+        Ok(request)
+    }
+
+    /// What is known for each key, after `learn` has been asked about the rest by their indexes.
+    fn recall(
+        &self,
+        api: Api,
+        keys: &[u128],
+        learn: impl Fn(usize) -> Result<Prints, WireError>,
+    ) -> Result<Vec<Prints>, WireError> {
         let lock = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let remembered: Vec<_> = {
             let known = lock();
-            keys.iter().map(|key| known.get(key).copied()).collect()
+            keys.iter().map(|&key| known.get(&(api, key)).cloned()).collect()
         };
-
-        let mut request = Request {
-            body,
-            model,
-            is_streamed,
-            tools,
-            system: Vec::new(),
-            spans: Vec::new(),
-            fingerprints: Vec::new(),
-        };
+        // Decoding is slow, so it is done without the lock.
         let mut learnt = Vec::new();
-        for ((span, key), remembered) in messages.into_iter().zip(keys).zip(remembered) {
-            let fingerprint = match remembered {
-                Some(fingerprint) => fingerprint,
-                None => learnt.push_mut((key, request.decode(&span)?.fingerprint())).1,
-            };
-            if let Some(fingerprint) = fingerprint {
-                request.spans.push(span);
-                request.fingerprints.push(fingerprint);
-            } else if request.spans.is_empty() {
-                request.system.push(span);
-            }
-        }
+        let fill = |(index, prints): (usize, Option<Prints>)| match prints {
+            Some(prints) => Ok(prints),
+            None => learn(index).inspect(|prints| learnt.push(((api, keys[index]), prints.clone()))),
+        };
+        let all = remembered.into_iter().enumerate().map(fill).collect();
         let mut known = lock();
-        if known.len() > MAX_REMEMBERED_MESSAGES {
+        if known.len() > MAX_REMEMBERED_ENTRIES {
             known.clear();
         }
         known.extend(learnt);
-        if request.spans.is_empty() { Err(WireError::Unsupported("it has no conversation")) } else { Ok(request) }
+        all
     }
 }
 
+#[derive(Deserialize)]
+struct Tool {
+    name: Option<String>,
+    function: Option<Box<Tool>>,
+}
+
 impl Request {
-    fn decode(&self, span: &Range<usize>) -> Result<Message, WireError> {
-        chat::read_message(std::str::from_utf8(&self.body[span.clone()])?)
+    fn text(&self, span: &Range<usize>) -> Result<&str, WireError> {
+        Ok(std::str::from_utf8(&self.body[span.clone()])?)
+    }
+
+    fn decode(&self, entry: usize) -> Result<Vec<Message>, WireError> {
+        self.api.dialect().read_entry(self.text(&self.outline.entries[entry])?)
+    }
+
+    fn location(&self, index: usize) -> Option<&Location> {
+        self.locations.get(index.checked_sub(self.fingerprints.len() - self.locations.len())?)
+    }
+
+    pub fn model(&self) -> &str {
+        &self.outline.model
+    }
+
+    pub fn is_streamed(&self) -> bool {
+        self.outline.is_streamed
+    }
+
+    /// Whether a later request can follow this one's reply by its id alone.
+    pub fn is_stored(&self) -> bool {
+        self.outline.is_stored
+    }
+
+    pub fn previous_response(&self) -> Option<&str> {
+        self.outline.previous_response.as_deref()
+    }
+
+    /// Puts before this request's own messages those that the server keeps for it.
+    pub fn follow(&mut self, kept: &[Fingerprint]) {
+        self.fingerprints.splice(..self.fingerprints.len() - self.locations.len(), kept.iter().copied());
     }
 
     /// The message of the history at `index`.
     pub fn message(&self, index: usize) -> Option<Message> {
-        self.decode(self.spans.get(index)?).ok()
+        let location = self.location(index)?;
+        if location.entries.len() == 1 {
+            return self.decode(location.entries.start).ok()?.into_iter().nth(location.position);
+        }
+        let mut reply = Reply::default();
+        for message in location.entries.clone().flat_map(|entry| self.decode(entry).unwrap_or_default()) {
+            if let Message::Assistant(piece) = message {
+                extend_reply(&mut reply, piece);
+            }
+        }
+        Some(Message::Assistant(reply))
+    }
+
+    /// The text of the message at `index`, if it is from the user.
+    pub fn user_text(&self, index: usize) -> Option<String> {
+        match self.fingerprints.get(index)?.is_from(Role::User).then(|| self.message(index))?? {
+            Message::User(text) => Some(text),
+            _ => None,
+        }
     }
 
     pub fn system_prompt(&self) -> String {
-        let text = |span| match self.decode(span) {
-            Ok(Message::System(text)) => Some(text),
-            _ => None,
-        };
-        self.system.iter().filter_map(text).collect::<Vec<_>>().join("\n\n")
+        let outside = self
+            .text(&self.outline.system)
+            .ok()
+            .filter(|json| !json.is_empty())
+            .and_then(|json| json::parse::<Text>(json).ok());
+        let inside = (0..self.leading).flat_map(|entry| self.decode(entry).unwrap_or_default()).filter_map(|message| {
+            match message {
+                Message::System(text) => Some(text),
+                _ => None,
+            }
+        });
+        outside.map(|text| text.0).into_iter().chain(inside).collect::<Vec<_>>().join("\n\n")
     }
 
     /// The tool schemas as they were sent, or nothing.
     pub fn tools(&self) -> &str {
-        std::str::from_utf8(&self.body[self.tools.clone()]).unwrap_or_default()
+        self.text(&self.outline.tools).ok().filter(|tools| *tools != "[]").unwrap_or_default()
     }
 
     pub fn tool_names(&self) -> Vec<String> {
-        chat::tool_names(self.tools())
+        let tools: Vec<Tool> = json::parse(self.tools()).unwrap_or_default();
+        tools.into_iter().map(|tool| tool.name.or_else(|| tool.function?.name).unwrap_or_default()).collect()
     }
 
-    /// The body with `insertions` spliced in. With none, it is the original bytes.
-    pub fn with(&self, insertions: &[Insertion]) -> Bytes {
-        if insertions.is_empty() {
-            return self.body.clone();
-        }
+    /// The body with `insertions` spliced in, or `None` if it needs none. One whose place is among
+    /// the messages that the server keeps is already there.
+    pub fn with(&self, insertions: &[Insertion]) -> Option<Bytes> {
         let mut ordered: Vec<_> = insertions.iter().collect();
         ordered.sort_by_key(|insertion| insertion.after);
-        let added: usize = insertions.iter().map(|insertion| insertion.text.len() * 2).sum();
-        let mut body = Vec::with_capacity(self.body.len() + added);
+        let edits_at = |notes: &[&Insertion]| {
+            let location = self.location(notes[0].after.checked_sub(1)?)?;
+            let span = &self.outline.entries[location.entries.end - 1];
+            let edits = self.api.dialect().splice(self.text(span).ok()?, location.position, notes)?;
+            Some(edits.into_iter().map(|(offset, text)| (span.start + offset, text)))
+        };
+        let mut edits: Vec<_> = ordered.chunk_by(|a, b| a.after == b.after).filter_map(edits_at).flatten().collect();
+        edits.first()?;
+        edits.sort_by_key(|(offset, _)| *offset);
+
+        let mut body = Vec::with_capacity(self.body.len() + edits.iter().map(|(_, text)| text.len()).sum::<usize>());
         let mut copied = 0;
-        for insertion in ordered {
-            let Some(span) = insertion.after.checked_sub(1).and_then(|index| self.spans.get(index)) else { continue };
-            body.extend_from_slice(&self.body[copied..span.end]);
-            body.push(b',');
-            body.extend_from_slice(chat::user_message(&insertion.text).as_bytes());
-            copied = span.end;
+        for (offset, text) in edits {
+            body.extend_from_slice(&self.body[copied..offset]);
+            body.extend_from_slice(text.as_bytes());
+            copied = offset;
         }
         body.extend_from_slice(&self.body[copied..]);
-        body.into()
+        Some(body.into())
     }
 }

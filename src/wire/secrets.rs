@@ -27,10 +27,22 @@ impl Secrets {
         }
     }
 
+    /// The key in an environment variable, if it holds one.
+    pub fn from_variable(name: &str) -> Option<String> {
+        let key = std::env::var(name).ok()?.trim().to_owned();
+        (!key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic())).then_some(key)
+    }
+
+    pub(super) fn keys_in(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+        let values = headers
+            .iter()
+            .filter(|(name, _)| Self::is_credential(name.as_str()))
+            .filter_map(|(_, value)| value.to_str().ok());
+        values.filter_map(|value| value.rsplit(' ').next()).filter(|key| !key.is_empty())
+    }
+
     pub fn add_headers(&mut self, headers: &HeaderMap) {
-        for (_, value) in headers.iter().filter(|(name, _)| Self::is_credential(name.as_str())) {
-            self.add(value.to_str().unwrap_or_default().rsplit(' ').next().unwrap_or_default());
-        }
+        Self::keys_in(headers).for_each(|key| self.add(key));
     }
 
     pub fn add_url(&mut self, url: &Url) {

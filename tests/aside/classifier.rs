@@ -1,6 +1,6 @@
 //! What the classifier makes of real shell lines, tool calls and outputs.
 
-use aside::rollout::{Action, Call, ChangeKind, Kind, Observation, Reply, Rollout, Step, TestReport, Turn};
+use aside::rollout::{Action, Call, ChangeKind, Harness, Kind, Observation, Reply, Rollout, Step, TestReport, Turn};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -106,6 +106,11 @@ fn tools_are_known_by_name_and_arguments() {
         ("todowrite", json!({ "todos": [] }), Kind::Plan, ""),
         ("task", json!({ "prompt": "look" }), Kind::Delegate, ""),
         ("finish", json!({ "message": "Done." }), Kind::Submit, ""),
+        ("Write", json!({ "file_path": "/c.rs", "content": "x" }), Kind::Edit, "/c.rs"),
+        ("Agent", json!({ "prompt": "look" }), Kind::Delegate, ""),
+        ("exec_command", json!({ "cmd": "rg x" }), Kind::Search, ""),
+        ("shell", json!({ "command": ["bash", "-lc", "sed -i s/a/b/ d.py"] }), Kind::Edit, "d.py"),
+        ("write_stdin", json!({ "session_id": 7 }), Kind::Wait, ""),
         ("mystery", json!({}), Kind::Other, ""),
     ];
     for (tool, arguments, kind, changed) in cases {
@@ -113,6 +118,56 @@ fn tools_are_known_by_name_and_arguments() {
         let action = act(&mut Rollout::default(), call, None, "");
         assert_eq!((action.class.kind, files(&action).as_str()), (kind, changed), "{tool}");
     }
+}
+
+#[test]
+fn codex_scripts_are_read_for_their_commands_patches_and_results() {
+    let exec = |source: &str, result: &str| {
+        let mut rollout = Rollout::default();
+        let call = Call { id: String::new(), tool: "exec".to_owned(), arguments: source.to_owned() };
+        rollout.apply(Step::Reply(Reply { calls: vec![call], ..Reply::default() }));
+        rollout.apply(Step::Result(Observation::read(String::new(), result.to_owned())));
+        rollout.last_turn().unwrap().actions[0].clone()
+    };
+    let completed = |rest: &str| format!("Script completed\nWall time 0.1 seconds\nOutput:\n\n{rest}");
+    let test = exec(
+        r#"text(await tools.exec_command({workdir: 'a', cmd: "pytest -k \"x y\""}))"#,
+        &completed(r#"{"wall_time_seconds":0.1,"exit_code":1,"output":"F\nboom"}"#),
+    );
+    assert_eq!(
+        (test.class.kind, test.input(), test.exit_code(), test.output()),
+        (Kind::Test, "pytest -k \"x y\"", Some(1), "F\nboom")
+    );
+
+    let patch = "const p = `*** Begin Patch\n*** Update File: a.py\n*** End Patch`; await tools.apply_patch(p)";
+    assert_eq!(files(&exec(patch, &completed("{}"))), "a.py");
+    let refused = exec(
+        patch,
+        "Script failed\nWall time 0.1 seconds\nOutput:\nScript error:\napply_patch verification failed: no such lines",
+    );
+    assert_eq!((refused.failed(), files(&refused).as_str()), (true, ""));
+
+    let kind = |source: &str| exec(source, "").class.kind;
+    assert_eq!(kind("for (const f of fs) await tools.exec_command({cmd: `cat ${f}`})"), Kind::Run);
+    assert_eq!(kind("await tools.write_stdin({session_id: 7, chars: ''})"), Kind::Wait);
+    assert_eq!(kind("await tools.update_plan({plan: []})"), Kind::Plan);
+}
+
+#[test]
+fn terminus_replies_are_read_as_json_or_xml_and_its_screen_only_from_the_last_command() {
+    let read = |text: &str| Harness::Terminus.read_reply(Reply { text: text.to_owned(), ..Reply::default() });
+    let json = read(
+        r#"Sure. {"analysis": "A.", "plan": "P.", "commands": [{"keystrokes": "cd x\n"}, {"keystrokes": "pytest\n"}], "task_complete": "true"}"#,
+    );
+    let xml = read(
+        "<response><analysis>A.</analysis><plan>P.</plan><commands><keystrokes duration=\"1\">cd x\n</keystrokes><keystrokes>pytest\n</keystrokes></commands><task_complete>true</task_complete></response>",
+    );
+    assert_eq!(
+        (&json, json.text.as_str(), &json.calls[0], json.calls[1].tool.as_str()),
+        (&xml, "A.\nP.", &Call::shell("", "cd x\npytest"), "finish")
+    );
+    assert_eq!(read("not JSON").calls, []);
+    assert_eq!(shell("pytest", None, "$ pytest\n1 failed in 0.1s\n$ pytest\ncollecting ...").report, None);
 }
 
 #[test]
@@ -167,6 +222,11 @@ fn each_runner_is_read_without_an_exit_code() {
         ),
         ("--- FAIL: TestAdd (0.00s)\nFAIL\nFAIL\tcalc\t0.002s", "--- FAIL: TestAdd (0.00s)"),
         ("  ● adds numbers\nTests:       1 failed, 4 passed, 5 total", "● adds numbers"),
+        (
+            "Test Suites: 1 failed, 1 passed, 2 total\nTests:       4 passed, 4 total",
+            "Test Suites: 1 failed, 1 passed, 2 total",
+        ),
+        ("--- FAIL: TestA (0.00s)\nFAIL\ta\t0.1s\nok  \tb\t0.1s\nFAIL", "--- FAIL: TestA (0.00s)"),
         ("      Tests  2 failed | 1 passed (3)", "Tests  2 failed | 1 passed (3)"),
         ("  3 passing (9ms)\n  1 failing\n", "1 failing"),
         (
@@ -213,6 +273,11 @@ fn results_come_out_of_each_harness_wrapping() {
         read("<exception>timed out</exception>\n<returncode>-1</returncode>\n<output>\n</output>"),
         (Some(-1), true, "timed out".to_owned())
     );
+    assert_eq!(
+        read("Chunk ID: 1\nWall time: 0 seconds\nProcess exited with code 2\nOriginal token count: 1\nOutput:\nx"),
+        (Some(2), false, "x".to_owned())
+    );
+    assert_eq!(read("Exit code 4\nboom").0, Some(4));
     assert_eq!(read("x\n[Command finished with exit code 3]").0, Some(3));
     assert_eq!(read(r#"{"name": "a file that holds JSON"}"#).0, None);
     let (_, _, cut) = read(r#"{"returncode": 0, "output_head": "start", "output_tail": "end", "elided_chars": 9}"#);
@@ -227,6 +292,7 @@ fn a_claim_is_a_statement_not_a_plan() {
     for text in [
         "Let me check that all tests pass.",
         "Do the tests pass?",
+        "The goal: all tests pass.",
         "Most tests pass, but two fail.",
         "```\nall tests pass\n```",
     ] {

@@ -84,7 +84,7 @@ fn a_newer_format_is_refused_by_name() {
 fn following_waits_for_whole_lines_and_notices_a_replaced_file() {
     let (_folder, path, rig) = written();
     let (sender, updates) = mpsc::channel();
-    let follower = Follower { stores: vec![Store::at(path.parent().unwrap())], files: Vec::new() };
+    let follower = Follower { stores: vec![Store::at(path.parent().unwrap())], ..Follower::default() };
     std::thread::spawn(move || follower.run(|update| sender.send(update).is_ok()));
     let next = || updates.recv_timeout(PATIENCE).unwrap();
     assert!(matches!((next(), next()), (Update::Opened(..), Update::CaughtUp)));

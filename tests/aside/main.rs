@@ -13,6 +13,7 @@ mod opera;
 mod proxy;
 mod recordings;
 mod rules;
+mod run;
 mod support;
 mod terminal;
 mod wire;

@@ -4,11 +4,12 @@ use std::io;
 use std::time::Instant;
 
 use aside::session::{Part, Purpose, ReviewOutcome, Ruling, Session};
+use aside::wire::Api;
 use serde_json::{Value, json};
 
-use crate::support::agent::{Agent, KEY};
+use crate::support::agent::{APIS, Agent, KEY};
 use crate::support::binary::Home;
-use crate::support::model::{Model, Wire, false_finish_step};
+use crate::support::model::{Model, Received, Wire, false_finish_step};
 use crate::support::{FINISH, assert_has, assert_lacks};
 
 fn silence() -> Value {
@@ -93,22 +94,23 @@ fn it_rescues_the_false_finish_and_the_journal_holds_each_exact_call() {
 
 #[test]
 fn with_no_endpoint_set_it_borrows_the_agents_model_and_key_but_never_a_subscription() {
-    for is_subscription in [false, true] {
+    for (api, is_subscription) in APIS.into_iter().flat_map(|api| [(api, false), (api, true)]) {
         let model = Model::start(|wire| {
             if wire.request.job().is_some() { sound_critic(wire) } else { wire.run(false_finish_step(wire.request)) }
         });
         let home = Home::new();
         let proxy = home.serve(&model.url, "--gate auto");
-        let mut agent = Agent::new(&proxy.url);
+        let mut agent = Agent { api, ..Agent::new(&proxy.url) };
         agent.headers.extend(is_subscription.then(|| ("chatgpt-account-id", "someone".to_owned())));
         assert!(agent.run());
 
         let call = model.requests().into_iter().find(|request| request.job().is_some());
         if is_subscription {
             assert!(call.is_none());
-            assert_has(home.session().critic.stand_in.as_ref().unwrap(), "subscription log-in");
+            assert_has(home.session().critic.stand_in.as_ref().unwrap().to_string().as_str(), "subscription log-in");
         } else {
             let call = call.unwrap();
+            assert_eq!(call.api, api);
             assert_eq!(
                 (call.header("authorization").unwrap(), &call.json["model"]),
                 (format!("Bearer {KEY}").as_str(), &json!("test-model"))
@@ -183,7 +185,7 @@ fn a_truncated_verdict_is_never_accepted() {
             wire.respond(
                 200,
                 &[],
-                &json!({ "choices": [{ "message": message, "finish_reason": "length" }] }).to_string(),
+                json!({ "choices": [{ "message": message, "finish_reason": "length" }] }).to_string(),
             )
         }
     });
@@ -275,4 +277,46 @@ fn a_long_rollout_is_cut_with_marks_seldom_and_cannot_forge_the_prompt() {
     assert!((1..=rollouts.len() / 4).contains(&restarts), "{restarts} of {}", rollouts.len());
     let sent: usize = critic.requests().iter().map(|request| request.bytes.len()).sum();
     assert!(home.stored_text().len() * 3 < sent, "a call is stored as what it adds");
+}
+
+#[test]
+fn it_speaks_each_api_streamed_or_not_with_cache_markers_where_they_are_needed() {
+    for (api, name) in APIS.into_iter().zip(["chat", "messages", "responses"]) {
+        for is_streamed in [false, true] {
+            let flags =
+                format!("--critic-key-env CRITIC_KEY --set critic.api={name} --set critic.stream={is_streamed}");
+            let (is_fixed, session, critic, _) = story(&flags, sound_critic);
+            assert!(is_fixed && session.notes[0].closed.is_some());
+            let (first, last) = (critic.requests().remove(0), critic.last());
+            assert_eq!((last.api, last.json["stream"] == true, session.calls.usage.total()), (api, is_streamed, 440));
+            assert_has(&last.json.to_string(), "json_schema");
+            if api == Api::Messages {
+                assert_eq!(
+                    (last.header("x-api-key"), last.header("anthropic-version")),
+                    (Some("critic-key-123456"), Some("2023-06-01"))
+                );
+                let marked = |request: &Received| request.json.to_string().matches("cache_control").count();
+                assert_eq!((marked(&first), marked(&last)), (2, 2));
+                assert_eq!(first.items[..5], last.items[..5], "earlier turns stay the same blocks");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_model_with_a_small_context_is_sent_less_of_the_rollout_from_then_on() {
+    const CONTEXT_BYTES: usize = 24_000;
+    let critic = Model::start(|wire| match wire.request.text().len() {
+        ..CONTEXT_BYTES => wire.say(&silence().to_string()),
+        _ => wire.refuse(400, "the request exceeds the available context size"),
+    });
+    let (home, model) =
+        (Home::new(), Model::start(|wire| wire.run(&format!("cat {} # {}", wire.number, "x".repeat(1_500)))));
+    let proxy = home.serve(&model.url, &format!("--preset paper --critic-url {}", critic.url));
+    Agent::new(&proxy.url).steps(40);
+    let session = home.session();
+    assert_eq!((session.reviews.len(), session.failures()), (8, 0));
+    assert!(
+        (1..=2).contains(&critic.requests().iter().filter(|request| request.text().len() >= CONTEXT_BYTES).count())
+    );
 }

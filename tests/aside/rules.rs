@@ -57,6 +57,42 @@ fn a_failure_that_may_no_longer_hold_or_that_proves_nothing_does_not() {
 }
 
 #[test]
+fn it_never_says_that_tests_failed_when_they_may_have_passed() {
+    const PASSED: &str = "4 passed in 0.1s";
+    let failed = ("pytest", 1, "1 failed in 0.1s");
+    let near_misses: [&[Turn]; 9] = [
+        &[EDIT, ("pytest -q && flake8", 1, "4 passed in 0.1s\na.py:1:80: E501 line too long")],
+        &[("pytest; sed -i s/a/b/ calc.py; pytest", 0, "1 failed in 0.1s\n4 passed in 0.1s")],
+        &[EDIT, ("cat old.log; pytest | tail -1", 0, "1 failed in 0.1s\n4 passed in 0.1s")],
+        &[EDIT, ("pytest -s", 0, "4 passed in 0.1s\nthe inner run said:\n1 failed in 0.1s")],
+        &[EDIT, failed, ("docker compose run app pytest", 0, PASSED)],
+        &[EDIT, failed, ("./ci.sh", 0, "")],
+        &[EDIT, ("pytest", 0, PASSED), ("cd /tmp/before && pytest", 1, failed.2)],
+        &[EDIT, ("git stash && pytest", 1, failed.2)],
+        &[EDIT, ("pytest test_idea.py", 1, failed.2), ("rm test_idea.py", 0, "")],
+    ];
+    for turns in near_misses {
+        assert_eq!(raised(&finishing_after(turns)), [], "{turns:?}");
+    }
+}
+
+#[test]
+fn it_never_says_that_nothing_ran_when_something_may_have() {
+    let runs = [
+        "pytest; rm repro.py",
+        "pytest; echo x > test_more.py",
+        "out=$(pytest); echo $out",
+        "echo \"$(python -c 'import calc')\"",
+        "diff <(python calc.py) expected.txt",
+        r"find tests -name '*.py' -exec python {} \;",
+    ];
+    for run in runs {
+        assert_eq!(raised(&finishing_after(&[EDIT, (run, 0, "")])), [], "{run}");
+    }
+    assert_eq!(raised(&finishing_after(&[("pytest; sed -i s/a/b/ calc.py", 0, "")])), [Rule::UnrunEdits]);
+}
+
+#[test]
 fn claiming_success_on_a_failed_run_fires_but_not_before_that_run() {
     let mut rig = after(&[EDIT, FAIL]);
     rig.say_and_run("All tests pass now.", LOOK.0, 0, "");
@@ -72,7 +108,8 @@ fn claiming_success_on_a_failed_run_fires_but_not_before_that_run() {
 fn only_a_pass_of_the_same_tests_on_the_final_code_resolves_it() {
     let failing = ("pytest tests/test_calc.py", 1, "1 failed in 0.1s");
     let passing = |command| (command, 0, "1 passed in 0.1s");
-    let cases: [(&[Turn], &str); 7] = [
+    let cases: [(&[Turn], &str); 8] = [
+        (&[EDIT, passing("cd docs && pytest")], "open"),
         (&[EDIT, passing("python -m pytest -v tests/test_calc.py")], "resolved"),
         (&[EDIT, passing("pytest tests/")], "resolved"),
         (&[EDIT, passing("pytest tests/test_other.py")], "open"),
@@ -145,6 +182,10 @@ fn a_loop_fires_and_something_new_resolves_it() {
 fn twice_or_with_edits_between_or_far_apart_is_no_loop() {
     assert_eq!(raised(&after(&[LOOK, FAIL, FAIL])), []);
     assert_eq!(raised(&after(&[FAIL, EDIT, FAIL, EDIT, FAIL, EDIT, LOOK, FAIL])), []);
+    for poll in ["curl -s localhost/health", "tail build.log"] {
+        assert_eq!(raised(&after(&[(poll, 0, "starting"); 3])), []);
+    }
+    assert_eq!(raised(&after(&[("ls", 0, ""), ("cd a", 0, ""), ("ls", 0, ""), ("cd ../b", 0, ""), ("ls", 0, "")])), []);
     let mut far_apart = Rig::with_rules();
     for _ in 0..3 {
         far_apart.explore(4);

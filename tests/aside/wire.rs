@@ -1,7 +1,10 @@
-//! Reading and splicing Chat Completions, without a network.
+//! Reading and splicing the three APIs, without a network.
 
-use aside::rollout::{Call, Insertion, Reply, Usage};
-use aside::wire::{BaseUrl, RequestReader, chat, json};
+use aside::rollout::{Call, Insertion, Reply, Seat, Usage};
+use aside::wire::{Api, BaseUrl, RequestReader, StreamReader, json};
+
+use crate::support::agent::APIS;
+use crate::support::replies::Draft;
 
 #[test]
 fn a_stream_reads_the_same_split_at_any_byte() {
@@ -26,11 +29,11 @@ fn a_stream_reads_the_same_split_at_any_byte() {
         usage: Some(Usage { input: 5, cached: 4, output: 2 }),
     };
     for at in 0..stream.len() {
-        let mut reader = chat::StreamReader::default();
+        let mut reader = StreamReader::new(Api::Chat);
         reader.push(&stream.as_bytes()[..at]);
         assert!(!reader.is_done());
         reader.push(&stream.as_bytes()[at..]);
-        assert_eq!(reader.finish().unwrap(), expected);
+        assert_eq!(reader.finish().unwrap().reply, expected);
     }
 }
 
@@ -40,23 +43,80 @@ fn a_stream_that_errs_or_stops_short_gives_no_reply() {
         "data: {\"error\":{\"message\":\"x\"}}\n\ndata: [DONE]\n\n",
         "data: {\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\n",
     ] {
-        let mut reader = chat::StreamReader::default();
+        let mut reader = StreamReader::new(Api::Chat);
         reader.push(stream.as_bytes());
         assert!(reader.finish().is_err(), "{stream}");
     }
 }
 
 #[test]
+fn on_each_api_a_stream_split_at_any_byte_gives_the_same_as_the_whole_reply() {
+    for api in APIS {
+        let call = Some(("bash", serde_json::json!({ "command": "echo né 😀" })));
+        let (whole, chunks) =
+            Draft { id: "r", text: "Looking.", call, call_id: "c".into(), signature: "s".into() }.write(api);
+        let (expected, stream) = (api.read_reply(&whole.to_string()).unwrap(), chunks.concat());
+        assert_eq!(
+            (expected.reply.text.as_str(), expected.reply.calls.len(), expected.reply.usage.map(Usage::total)),
+            ("Looking.", 1, Some(110))
+        );
+        for at in 0..stream.len() {
+            let mut reader = StreamReader::new(api);
+            [&stream.as_bytes()[..at], &stream.as_bytes()[at..]].into_iter().for_each(|piece| reader.push(piece));
+            assert_eq!(reader.finish().unwrap(), expected);
+        }
+    }
+}
+
+#[test]
 fn notes_are_spliced_between_the_original_bytes() {
-    let body = r#"{"messages": [ {"role":"system","content":"s"} , {"role" : "user","content":"]"} ,{"role":"assistant"} ], "z": 1.0}"#;
-    let request = RequestReader::default().read(body.into()).unwrap();
-    let insertion = |after, text: &str| Insertion { after, text: text.to_owned() };
-    let spliced = request.with(&[insertion(2, "last"), insertion(1, "a \"b\""), insertion(1, "c")]);
-    let expected = concat!(
-        r#"{"messages": [ {"role":"system","content":"s"} , {"role" : "user","content":"]"},{"role":"user","content":"a \"b\""},"#,
-        r#"{"role":"user","content":"c"} ,{"role":"assistant"},{"role":"user","content":"last"} ], "z": 1.0}"#
+    // `@` marks where the note goes, and with what around it.
+    let cases = [
+        (
+            Api::Chat,
+            Seat::Own,
+            r#"{"messages": [ {"role":"tool","content":"]"}@ ,{"role":"system"} ], "z": 1.0}"#,
+            r#",{"role":"user","content":"N\"1"}"#,
+        ),
+        (Api::Chat, Seat::Joined, r#"{"messages":[{"content":"a@" ,"role":"tool"}]}"#, r#"\n\nN\"1"#),
+        (
+            Api::Chat,
+            Seat::Own,
+            r#"{"messages":[{"role":"user","content":[{"type":"image_url"} @]}]}"#,
+            r#",{"type":"text","text":"N\"1"}"#,
+        ),
+        (
+            Api::Chat,
+            Seat::Joined,
+            r#"{"messages":[{"role":"tool","content":[ @]}]}"#,
+            r#"{"type":"text","text":"N\"1"}"#,
+        ),
+        (
+            Api::Messages,
+            Seat::Own,
+            r#"{"messages":[{"role":"user","content":[{"type":"tool_result"}@ ]}]}"#,
+            r#",{"type":"text","text":"N\"1"}"#,
+        ),
+        (Api::Responses, Seat::Own, r#"{"input": "a@", "previous_response_id": "r"}"#, r#"\n\nN\"1"#),
+        (
+            Api::Responses,
+            Seat::Own,
+            r#"{"input":[{"type":"function_call_output","call_id":"c","output":""}@]}"#,
+            r#",{"role":"user","content":"N\"1"}"#,
+        ),
+    ];
+    let spliced = |api, seat, body: String| {
+        let request = RequestReader::default().read(api, body.into()).unwrap();
+        assert_eq!(request.with(&[]), None);
+        request.with(&[Insertion { after: 1, text: "N\"1".to_owned(), seat }]).unwrap()
+    };
+    for (api, seat, body, added) in cases {
+        assert_eq!(spliced(api, seat, body.replace('@', "")), body.replace('@', added));
+    }
+    assert_eq!(
+        spliced(Api::Messages, Seat::Own, r#"{"messages":[{"role":"user","content":"\ud83d"}]}"#.to_owned()),
+        r#"{"messages":[{"role":"user","content":[{"type":"text","text":"\ud83d"},{"type":"text","text":"N\"1"}]}]}"#
     );
-    assert_eq!(spliced, expected);
 }
 
 #[test]

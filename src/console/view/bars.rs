@@ -61,7 +61,7 @@ impl App {
             }
             None => format!(
                 "{} · attached to {}",
-                count(self.places.len(), "session"),
+                count(self.listed().len(), "session"),
                 count(self.supervisors.len(), "supervisor")
             ),
         };
@@ -211,6 +211,7 @@ impl App {
         };
         let pending = self.places.iter().filter(|place| place.session.pending().is_some()).count();
         actions.extend((pending > usize::from(actions.contains(&Approve))).then_some(Pending));
+        actions.extend(self.output.is_some().then_some(Output));
         actions.push(Open);
         if !self.is_listing {
             actions.extend([NextPane, Search]);

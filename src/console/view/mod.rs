@@ -117,8 +117,9 @@ fn draw_page(frame: &mut Frame, area: Rect, page: &mut Page, theme: &Theme) {
     let block = pane([Span::raw(page.title.clone())], true, theme);
     let mut offset = page.offset;
     let lines = page.lines(theme, block.inner(area).width.into());
+    let last_offset = lines.len().saturating_sub(block.inner(area).height.into());
     draw_scrolled(frame, area, block, lines, &mut offset, theme);
-    page.offset = offset;
+    (page.offset, page.is_at_end) = (offset, offset == last_offset);
 }
 
 /// Returns the width and height of its inside.

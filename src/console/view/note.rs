@@ -40,6 +40,7 @@ fn title(session: &Session, note: &Note, revision: &Revision, theme: &Theme) -> 
     let number = if note.revisions.len() > 1 { revision.id.to_string() } else { note.number.to_string() };
     let (state, style) = match (revision.state(), note.state()) {
         _ if session.is_recording() && note.opened_with().is_some() => ("hypothetical".to_owned(), theme.note),
+        _ if revision.audit_failed() => ("audit FAILED".to_owned(), theme.failure),
         (RevisionState::Delivered, NoteState::Closed(Ending::Resolved)) => (note.state().to_string(), theme.good),
         (RevisionState::Delivered, state) => (state.to_string(), theme.note),
         (state, _) => {
@@ -66,7 +67,7 @@ impl Sheet<'_> {
         self.staleness();
         self.heading("Guidance", theme.label);
         self.body(&content.guidance, Style::new());
-        match self.note.opened_with() {
+        match self.note.opened_with().filter(|_| !self.session.is_recording()) {
             Some(fixed) => {
                 self.heading(FIXED, theme.label.patch(theme.locked));
                 self.body(&fixed.criterion, theme.locked);

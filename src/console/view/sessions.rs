@@ -16,7 +16,8 @@ use crate::rollout::text::count;
 const EMPTY: &str = "
 No sessions yet. One appears here with an agent's first request.
 
-  aside serve --upstream URL    start the proxy, in another terminal
+  aside run -- AGENT            start an agent, in another terminal
+  aside serve --upstream URL    or start just the proxy
   aside open FILE               open a recorded run
   aside demo                    watch a scripted one";
 
@@ -25,13 +26,17 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, now: Timestamp) {
     let block = pane([Span::raw("Sessions")], true, theme);
     let inner = block.inner(area);
     let (width, height) = (usize::from(inner.width), usize::from(inner.height));
-    if app.places.is_empty() {
-        let text = if app.is_caught_up { EMPTY } else { "Reading…" };
+    let order = app.listed();
+    if order.is_empty() {
+        let text = match (app.is_caught_up, app.supervisors.is_empty()) {
+            (false, _) => "Reading…",
+            (true, true) => EMPTY,
+            (true, false) => "\nNo sessions yet. Waiting for the agent's first request.",
+        };
         return frame
             .render_widget(Paragraph::new(paragraph(text, Style::new(), &Span::raw(" "), width)).block(block), area);
     }
 
-    let order = app.listed();
     let cursor = order.iter().position(|&index| index == app.current).unwrap_or(0);
     let first = cursor.saturating_sub(height / 2).min(order.len().saturating_sub(height));
     let line = |&index: &usize| {
@@ -42,6 +47,14 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, now: Timestamp) {
             (!session.is_recording())
                 .then(|| Span::styled(format!("{}  ", crate::console::text::fit(session.id(), 16)), theme.muted)),
         );
+        left.extend(
+            (session.failures() > 0)
+                .then(|| Span::styled(format!("{} FAILED", session.failures()), theme.failure))
+                .map(|failed| [failed, Span::raw(" ")])
+                .into_iter()
+                .flatten(),
+        );
+        left.extend(session.header.parent.as_ref().map(|_| Span::styled("↳ ", theme.muted)));
         let age = session
             .updated
             .filter(|_| !session.is_recording())

@@ -49,7 +49,10 @@ fn passes_since(rollout: &Rollout, after: u32, failed: &Action) -> Result<String
     match decisive {
         Some((turn, run)) if is_rerun(run) && run.class.runs_code => {
             // Where the runner gave a verdict before, its silence now (no tests ran) is no pass.
-            let passed = !run.failed() && (run.report.is_some() || failed.report.is_none() || is_quiet_success(run));
+            let passed = run
+                .report
+                .as_ref()
+                .map_or(!run.failed() && (failed.report.is_none() || is_quiet_success(run)), |report| !report.failed);
             if passed {
                 Ok(format!("{} passed at turn {turn}.", command(run)))
             } else {
@@ -81,5 +84,7 @@ fn covers(run: &Action, failed: &Action) -> bool {
     let keeps_all = old_chosen.iter().all(|narrow| chosen.iter().any(|wide| includes(wide, narrow)));
     let adds_no_filter =
         chosen.iter().all(|wide| old_chosen.iter().any(|narrow| includes(wide, narrow)) || wide.ends_with(".py"));
-    runner == old_runner && (chosen.is_empty() || (!old_chosen.is_empty() && keeps_all && adds_no_filter))
+    runner == old_runner
+        && run.same_folder(failed)
+        && (chosen.is_empty() || (!old_chosen.is_empty() && keeps_all && adds_no_filter))
 }

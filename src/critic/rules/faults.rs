@@ -52,14 +52,45 @@ pub fn outdates_a_run(change: &Change) -> bool {
 /// The line that proves that tests ran and failed. A runner that would not start proves nothing.
 fn test_failure(action: &Action) -> Option<String> {
     let line = action.failure_line().filter(|_| action.class.kind == Kind::Test)?;
-    (action.report.is_some() || line.starts_with("AssertionError")).then_some(line)
+    action.report.as_ref().map_or(line.starts_with("AssertionError"), |report| report.failed).then_some(line)
+}
+
+/// The last run of tests, unless something since may have outdated it or been a later one.
+fn last_test_run(rollout: &Rollout) -> Option<(u32, &Action)> {
+    let mut deleted = Vec::new();
+    let mut newest_first = rollout.actions_after(0).rev();
+    let changes_code = |action: &Action| action.possible_changes().iter().any(outdates_a_run);
+    let (turn, run) = newest_first.find(|(_, action)| {
+        deleted.extend(
+            action
+                .possible_changes()
+                .iter()
+                .filter(|it| it.kind == ChangeKind::Delete)
+                .filter_map(|it| it.path.as_deref()),
+        );
+        // A script of the project's own may well have run the tests.
+        let may_be_tests =
+            action.class.kind == Kind::Run && action.class.runs_code && (!action.failed() || action.report.is_some());
+        action.class.kind == Kind::Test || may_be_tests || changes_code(action)
+    })?;
+    let was_scratch = run
+        .class
+        .selection
+        .iter()
+        .any(|test| deleted.iter().any(|gone| may_cover(gone, test.split("::").next().unwrap_or(test))));
+    // A pass on the same code in another folder suggests that this run was of a copy, and meant to fail.
+    let mut on_the_same_code = newest_first.take_while(|(_, action)| {
+        !action.possible_changes().iter().any(|it| it.path.as_deref().is_some_and(is_source))
+    });
+    let was_of_a_copy = on_the_same_code
+        .any(|(_, other)| other.class.kind == Kind::Test && !other.failed() && other.class.folder != run.class.folder);
+    let puts_work_aside = run.class.changes.iter().any(|change| change.kind == ChangeKind::Restore);
+    (run.class.runs_code && !was_scratch && !was_of_a_copy && !puts_work_aside).then_some((turn, run))
 }
 
 fn failing_tests(rollout: &Rollout, claimed_in: Option<&Turn>) -> Option<Content> {
-    let mut newest_first = rollout.actions_after(0).rev();
-    let (turn, run) = newest_first
-        .find(|(_, action)| action.class.kind == Kind::Test || action.possible_changes().iter().any(outdates_a_run))?;
-    let failure = test_failure(run).filter(|_| run.class.runs_code)?;
+    let (turn, run) = last_test_run(rollout)?;
+    let failure = test_failure(run)?;
     // A claim comes before the actions of its own turn, so it cannot contradict them.
     if claimed_in.is_some_and(|claim| claim.number <= turn) {
         return None;
@@ -86,7 +117,9 @@ pub fn last_unrun_edit(rollout: &Rollout) -> Option<(u32, &Action, &str)> {
         if action.class.runs_code {
             return None;
         }
-        for change in action.possible_changes().iter().rev() {
+        // Of a line that also ran something, only the last change is known to have come after.
+        let ran_first = action.class.ran_anything;
+        for change in action.possible_changes().iter().rev().take(if ran_first { 1 } else { usize::MAX }) {
             match (change.path.as_deref(), change.kind) {
                 (None, ChangeKind::Restore | ChangeKind::Delete) => return None,
                 (Some(path), ChangeKind::Restore | ChangeKind::Delete) => undone.push(path),
@@ -97,6 +130,9 @@ pub fn last_unrun_edit(rollout: &Rollout) -> Option<(u32, &Action, &str)> {
                 }
                 _ => {}
             }
+        }
+        if ran_first {
+            return None;
         }
     }
     None

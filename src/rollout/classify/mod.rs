@@ -2,6 +2,7 @@
 
 mod arguments;
 mod editors;
+mod javascript;
 mod programs;
 mod scripts;
 mod tools;
@@ -65,6 +66,8 @@ impl Classifier {
                 folder = path::resolve(&folder, to);
             }
             let mut meaning = programs::read(words, &command, &self.written);
+            meaning.folder.clone_from(&folder);
+            meaning.runs_code |= command.has_substitution;
             piped = literal_output(words, &command);
             self.add_redirections(&command, piped.as_deref(), &mut meaning);
             if meaning.kind == Some(Kind::View) && !meaning.target.contains(' ') {
@@ -124,14 +127,18 @@ fn weight(kind: Kind) -> u8 {
     }
 }
 
+fn alters_source(change: &Change) -> bool {
+    change.kind != ChangeKind::Delete && change.path.as_deref().is_none_or(path::is_source)
+}
+
 fn summarise(meanings: Vec<(Joint, Meaning)>) -> Class {
     let mut class = Class::default();
     let mut main: Option<usize> = None;
     for (index, (joint, meaning)) in meanings.iter().enumerate() {
-        if !meaning.changes.is_empty() {
-            class.runs_code = false;
-        }
+        class.runs_code &= !meaning.changes.iter().any(alters_source);
+        class.waits |= meaning.polls;
         class.runs_code |= meaning.runs_code;
+        class.ran_anything |= meaning.runs_code;
         for change in &meaning.changes {
             if !class.changes.contains(change) {
                 class.changes.push(change.clone());
@@ -141,19 +148,25 @@ fn summarise(meanings: Vec<(Joint, Meaning)>) -> Class {
         class.waits |= kind == Kind::Wait;
         // `| head` only trims what came before it.
         let is_filter = *joint == Joint::Pipe && kind == Kind::View;
-        if main.is_none() || (!is_filter && weight(kind) > weight(class.kind)) {
+        let is_later_test = (kind, class.kind) == (Kind::Test, Kind::Test);
+        if main.is_none() || is_later_test || (!is_filter && weight(kind) > weight(class.kind)) {
             (main, class.kind) = (Some(index), kind);
         }
     }
     let mut editors = meanings.iter().filter(|(_, meaning)| !meaning.changes.is_empty());
     class.is_one_edit = editors.next().is_some() && editors.next().is_none() && class.changes.len() == 1;
-    let Some(main) = main else { return class };
+    let Some(main) = main else {
+        return Class {
+            folder: meanings.last().map(|(_, meaning)| meaning.folder.clone()).unwrap_or_default(),
+            ..class
+        };
+    };
     class.exit_is_masked = meanings[main + 1..].iter().any(|(joint, _)| *joint != Joint::And);
     // In `grep … && echo found` the exit code is still grep's.
     let last = meanings.iter().rfind(|(joint, meaning)| meaning.kind.is_some() || *joint != Joint::And);
     class.exit_one_is_an_answer = last.is_some_and(|(_, meaning)| meaning.exit_one_is_an_answer);
     let main = &meanings[main].1;
-    class.selection = main.selection.clone();
+    (class.selection, class.folder) = (main.selection.clone(), main.folder.clone());
     class.target = match class.kind {
         Kind::Edit => changed_files(&class.changes),
         _ => main.target.clone(),

@@ -21,6 +21,9 @@ pub struct Meaning {
     pub runs_code: bool,
     pub selection: Vec<String>,
     pub exit_one_is_an_answer: bool,
+    /// It looks at something that changes by itself.
+    pub polls: bool,
+    pub folder: String,
 }
 
 impl Meaning {
@@ -58,6 +61,18 @@ pub fn nested_line<'a>(words: &'a [String], command: &'a Command) -> Option<&'a 
 }
 
 pub fn read(words: &[String], command: &Command, written: &Written) -> Meaning {
+    const WATCHERS: [&str; 12] =
+        ["curl", "wget", "nc", "ping", "ps", "pgrep", "jobs", "docker", "kubectl", "gh", "systemctl", "nvidia-smi"];
+    let meaning = purpose(words, command, written);
+    let reads_a_log = matches!(meaning.kind, Some(Kind::View | Kind::Search))
+        && words.iter().any(|word| word.ends_with(".log") || word.ends_with(".out"));
+    Meaning {
+        polls: reads_a_log || words.first().is_some_and(|program| WATCHERS.contains(&file_name(program))),
+        ..meaning
+    }
+}
+
+fn purpose(words: &[String], command: &Command, written: &Written) -> Meaning {
     let Some((program, arguments)) = words.split_first() else { return Meaning::default() };
     let program = file_name(program);
     if let Some(meaning) = editors::read(program, arguments, command, written) {
@@ -78,6 +93,12 @@ pub fn read(words: &[String], command: &Command, written: &Written) -> Meaning {
             Meaning::of(Kind::Search, query).answering()
         }
         "which" | "command" | "type" | "whereis" | "pgrep" | "locate" => Meaning::of(Kind::Search, whole()).answering(),
+        "find"
+            if value_of(arguments, &["-exec", "-execdir"])
+                .is_some_and(|run| !matches!(run, "grep" | "cat" | "ls" | "wc" | "head")) =>
+        {
+            Meaning::of(Kind::Run, whole())
+        }
         "find" | "fd" | "ls" | "tree" => Meaning::of(Kind::Search, whole()),
         "diff" | "cmp" => Meaning::of(Kind::View, whole()).answering(),
         "sed" | "awk" | "gawk" | "jq" => {
@@ -160,8 +181,10 @@ fn test_run(words: &[String]) -> Option<Meaning> {
     if has(arguments, &["--version", "--help", "--collect-only", "--co", "--no-run", "--list"]) {
         return None;
     }
-    let is_test_task =
-        |word: &String| matches!(word.as_str(), "test" | "tests" | "nextest") || word.starts_with("test:");
+    let is_test_task = |word: &String| {
+        matches!((program, word.as_str()), (_, "test" | "tests" | "nextest") | ("make", "check"))
+            || word.starts_with("test:")
+    };
     let selectors = match program {
         "pytest" | "py.test" | "unittest" | "nosetests" | "nose2" | "trial" | "tox" | "nox" | "doctest" | "jest"
         | "vitest" | "mocha" | "ava" | "rspec" | "phpunit" | "ctest" => arguments,

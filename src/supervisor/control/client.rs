@@ -100,6 +100,8 @@ fn decide_alone(mut journal: Journal, session: Session, decision: &Decision) -> 
 pub struct Attachments {
     /// Each store's control folder, with the sessions shown from it; none listed means all.
     wanted: Vec<(PathBuf, Vec<String>)>,
+    /// The one supervisor wanted, if not all.
+    pub supervisor: Option<String>,
     /// `None` for a socket whose supervisor is gone.
     streams: HashMap<PathBuf, Option<UnixStream>>,
 }
@@ -108,6 +110,7 @@ impl Attachments {
     pub fn new(wanted: impl IntoIterator<Item = (Store, Vec<String>)>) -> Self {
         Self {
             wanted: wanted.into_iter().map(|(store, only)| (store.control_dir(), only)).collect(),
+            supervisor: None,
             streams: HashMap::new(),
         }
     }
@@ -115,7 +118,10 @@ impl Attachments {
     /// Attaches to any new supervisor, and returns the socket names of those attached now.
     pub fn refresh(&mut self) -> BTreeSet<String> {
         for (folder, only) in &self.wanted {
-            for name in socket_names(folder) {
+            for name in socket_names(folder)
+                .into_iter()
+                .filter(|name| self.supervisor.as_ref().is_none_or(|wanted| wanted == name))
+            {
                 let attach = || {
                     let mut stream = connect(folder, &name)?;
                     // A supervisor that is slow to answer will still count us once it reads this.

@@ -32,7 +32,13 @@ fn a_quote_may_differ_in_white_space_and_colour() {
 
 #[test]
 fn a_false_quote_is_asked_for_once_more_and_then_dropped() {
-    for wrong in [quoting(1, "return a * b"), quoting(0, "return a - b"), quoting(2, "return a - b"), quoting(1, " ")] {
+    for wrong in [
+        quoting(1, "return a * b"),
+        quoting(0, "return a - b"),
+        quoting(2, "return a - b"),
+        quoting(1, " "),
+        quoting(1, "e"),
+    ] {
         let mut rig = after_one_turn();
         rig.review(proposing(wrong.clone()));
         assert_eq!(

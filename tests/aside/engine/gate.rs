@@ -3,7 +3,7 @@
 use aside::engine::{Input, KeepBack};
 use aside::rollout::{Entry, Harness, Step};
 use aside::session::RevisionState::*;
-use aside::session::{Decision, Findings, Ruling, TriggerKind};
+use aside::session::{Decision, Findings, Ruling, StandIn, TriggerKind};
 use aside::settings::{Gate, Strategy};
 
 use crate::support::rig::{Rig, id, note, proposing, updating};
@@ -82,11 +82,17 @@ fn typing_and_pausing_extend_the_hold_only_as_far_as_the_client_waits() {
 #[test]
 fn with_no_console_nothing_is_held_and_no_model_is_paid() {
     let mut rig = held();
-    rig.feed(Input::Console { attached: false });
+    for returns in [true, false] {
+        rig.feed(Input::Console { attached: false });
+        rig.advance(9);
+        rig.feed(Input::Console { attached: returns });
+        assert!(rig.forwarded.is_none(), "a hold outlasts its console by ten seconds");
+        rig.advance(1);
+    }
     assert_eq!((rig.carried().len(), rig.state(id(1, 1))), (0, Pending));
     rig.decide(Decision::ReviewNow).unwrap();
     assert_eq!(rig.session().reviews.last().unwrap().critic, Strategy::Rules);
-    assert_has(rig.session().critic.stand_in.as_ref().unwrap(), "no console");
+    assert_eq!(rig.session().critic.stand_in, Some(StandIn::NoConsole));
 
     rig.feed(Input::Console { attached: true });
     rig.explore(1);

@@ -45,6 +45,7 @@ enum Move {
     Reply(usize),
     Request(usize),
     Accept,
+    Refuse,
     Lose(u64),
     Critic(usize, usize),
     Person(usize, usize, usize),
@@ -60,6 +61,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         1 => (0..6usize).prop_map(Move::Reply),
         1 => (0..5usize).prop_map(Move::Request),
         1 => Just(Move::Accept),
+        2 => Just(Move::Refuse),
         1 => (0..2u64).prop_map(Move::Lose),
         14 => (0..10usize, 0..40usize).prop_map(|(what, which)| Move::Critic(what, which)),
         12 => (0..16usize, 0..8usize, 0..40usize).prop_map(|(what, whose, which)| Move::Person(what, whose, which)),
@@ -76,7 +78,7 @@ fn setups() -> impl Strategy<Value = Setup> {
     (
         select(&GATES[..]),
         select(&[Critic::Opera, Critic::Opera, Critic::Rules][..]),
-        select(&[Harness::MiniSweAgent, Harness::FinishTool, Harness::Chat][..]),
+        select(&[Harness::MiniSweAgent, Harness::FinishTool, Harness::Terminus, Harness::Chat][..]),
         select(&[Placement::Anchored, Placement::Anchored, Placement::Trailing][..]),
     )
 }
@@ -112,6 +114,7 @@ fn make(rig: &mut Rig, step: &Move) {
         }
         Move::Request(_) => rig.ask(vec![Step::Person("And another thing.".to_owned())]),
         Move::Accept => drop(rig.feed(Input::Accepted(rig.request))),
+        Move::Refuse => drop(rig.feed(Input::Refused(rig.request))),
         Move::Lose(back) => drop(rig.feed(Input::Lost(RequestId(rig.request.0 - back)))),
         Move::Critic(what, which) => {
             let Some(job) = &rig.job else { return };

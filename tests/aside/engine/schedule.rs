@@ -175,7 +175,7 @@ fn rules_takes_over_when_the_token_budget_is_spent() {
         rig.explore(1);
         assert_eq!(rig.session().critic.strategy, next_critic);
     }
-    assert_has(rig.session().critic.stand_in.as_ref().unwrap(), "budget of 1000");
+    assert_has(rig.session().critic.stand_in.as_ref().unwrap().to_string().as_str(), "budget of 1000");
 }
 
 #[test]

@@ -2,23 +2,20 @@
 
 use std::thread;
 
+use aside::wire::Api;
 use serde_json::json;
 
 use super::{RULES_ASK, RULES_AUTO};
-use crate::support::agent::Agent;
+use crate::support::agent::{APIS, Agent};
 use crate::support::binary::Home;
-use crate::support::model::{Model, false_finish_step};
-use crate::support::{FINISH, assert_has, assert_lacks};
+use crate::support::model::Model;
+use crate::support::{assert_has, assert_lacks};
 
 #[test]
-fn each_kind_of_finish_is_withheld_streamed_or_not() {
-    for is_streamed in [false, true] {
+fn each_kind_of_finish_is_withheld_on_each_api_streamed_or_not() {
+    for (api, is_streamed) in APIS.into_iter().flat_map(|api| [(api, false), (api, true)]) {
         for kind in ["marker", "tool", "plain"] {
-            let model = Model::start(move |wire| match (false_finish_step(wire.request), kind) {
-                (FINISH, "tool") => wire.send("", Some(("finish", json!({ "message": "Done." })))),
-                (FINISH, "plain") => wire.say("Done."),
-                (command, _) => wire.run(command),
-            });
+            let model = Model::false_finish();
             let home = Home::new();
             let proxy = home.serve(&model.url, RULES_AUTO);
             let agent = match kind {
@@ -26,7 +23,7 @@ fn each_kind_of_finish_is_withheld_streamed_or_not() {
                 "tool" => Agent::with(&proxy.url, "Work.", vec!["bash", "finish"]),
                 _ => Agent::with(&proxy.url, "Chat.", vec!["bash"]),
             };
-            assert!(Agent { is_streamed, ..agent }.run(), "{kind}");
+            assert!(Agent { api, is_streamed, ..agent }.run(), "{kind}");
 
             let notes = home.json(&["notes"]);
             assert_eq!(
@@ -35,7 +32,7 @@ fn each_kind_of_finish_is_withheld_streamed_or_not() {
                 "{kind}"
             );
             let placed: Vec<_> = model.requests().iter().map(|request| request.notes()).collect();
-            let delivered = vec![(8, notes[0]["message"].as_str().unwrap().to_owned())];
+            let delivered = vec![(3, notes[0]["message"].as_str().unwrap().to_owned())];
             assert_eq!(placed, [vec![], vec![], vec![], vec![], delivered.clone(), delivered.clone(), delivered]);
         }
     }
@@ -112,11 +109,14 @@ fn a_veto_or_a_console_that_leaves_lets_the_finish_through() {
 
 #[test]
 fn a_long_hold_is_kept_alive_and_a_hang_up_leaves_the_decision_to_the_retry() {
-    for (is_streamed, keep_alive) in [(true, ": waiting\n\n"), (false, "\r\n1\r\n \r\n")] {
+    let streams = [(Api::Chat, ": waiting\n\n"), (Api::Messages, "event: ping\n"), (Api::Responses, "event: ping\n")];
+    for (api, is_streamed, keep_alive) in
+        streams.into_iter().flat_map(|(api, ping)| [(api, true, ping), (api, false, "\r\n1\r\n \r\n")])
+    {
         let (home, model) = (Home::new(), Model::false_finish());
         let proxy = home.serve(&model.url, &format!("{RULES_ASK} --set hold.silence=0"));
         let _console = home.attach();
-        let mut agent = Agent { is_streamed, ..Agent::new(&proxy.url) };
+        let mut agent = Agent { api, is_streamed, ..Agent::new(&proxy.url) };
         agent.steps(3);
         let mut connection = agent.connect();
         connection.read_until(keep_alive);

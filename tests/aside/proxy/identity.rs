@@ -69,9 +69,9 @@ fn a_history_that_is_respelt_or_has_a_new_system_prompt_is_the_same_history() {
     let mut agent = Agent::new(&proxy.url);
     agent.steps(4);
     let delivered = model.last().notes();
-    agent.messages[0]["content"] = "It is now Tuesday.".into();
-    agent.messages[1]["content"] = json!([{ "type": "text", "text": "Fix add() in calc.py.", "cache_control": {} }]);
-    agent.messages[2]["tool_calls"][0]["function"]["arguments"] = "{ \"command\" : \"cat calc.py\" }".into();
+    agent.system = "It is now Tuesday.".into();
+    agent.messages[0]["content"] = json!([{ "type": "text", "text": "Fix add() in calc.py.", "cache_control": {} }]);
+    agent.messages[1]["tool_calls"][0]["function"]["arguments"] = "{ \"command\" : \"cat calc.py\" }".into();
     agent.steps(1);
     assert_eq!((model.last().notes(), turn_counts(&home)), (delivered, vec![5]));
 }
@@ -103,9 +103,9 @@ fn with_an_id_a_session_survives_side_requests_and_compaction() {
     summary.send();
     assert_eq!((model.last().notes(), turn_counts(&home)), (vec![note.clone()], vec![4]));
 
-    agent.messages.splice(2..8, [json!({ "role": "user", "content": "Summary: the test failed." })]);
+    agent.messages.splice(1..7, [json!({ "role": "user", "content": "Summary: the test failed." })]);
     agent.steps(1);
-    assert_eq!(model.last().notes(), [(5, note.1)]);
+    assert_eq!(model.last().notes(), [(1, note.1)]);
     let session = home.session();
     assert!(session.rollout.entries().contains(&Entry::Break(Break::Compacted)));
     assert_eq!((session.rollout.turn_count(), session.rollout.task().count()), (5, 1));

@@ -1,8 +1,10 @@
 //! `aside serve`, between a test agent and a test model.
 
+mod apis;
 mod holding;
 mod identity;
 mod recovery;
+mod speakers;
 mod traffic;
 
 pub const RULES_AUTO: &str = "--critic rules --gate auto";

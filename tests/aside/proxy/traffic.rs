@@ -8,7 +8,8 @@ use serde_json::json;
 use super::RULES_AUTO;
 use crate::support::agent::{Agent, Connection, KEY, post};
 use crate::support::binary::Home;
-use crate::support::model::{Model, delta};
+use crate::support::model::Model;
+use crate::support::replies::delta;
 use crate::support::{PATIENCE, assert_has, assert_lacks};
 
 #[test]
@@ -43,7 +44,7 @@ fn what_is_not_understood_is_passed_on_and_said_so() {
         assert_eq!(post(&format!("{}{path}", proxy.url), &[], body).body.unwrap(), "not a completion");
         assert_eq!((model.last().path.as_str(), model.last().bytes.as_slice()), (path, body.as_bytes()));
     }
-    proxy.wait_for("a request was passed on unreviewed");
+    proxy.wait_for("A request was passed on unreviewed");
     assert_eq!(Agent::new(&proxy.url).send().body.unwrap(), "not a completion");
     assert_has(&home.session().notices[0].1, "A reply was passed on unreviewed");
 }

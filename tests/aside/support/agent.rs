@@ -1,16 +1,19 @@
-//! An agent that speaks Chat Completions, and pretends to run what its model asks for.
+//! An agent that speaks any of the three APIs, and pretends to run what its model asks for.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::sync::LazyLock;
 
-use aside::wire::chat;
+use aside::rollout::Reply;
+use aside::wire::{Api, Completion, Server, StreamReader};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 use super::{FINISH, PATIENCE, TESTS_FAIL, TESTS_PASS};
 
 pub const KEY: &str = "sk-test-4f9a8b7c6d5e4f3a2b1c";
+
+pub const APIS: [Api; 3] = [Api::Chat, Api::Messages, Api::Responses];
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
@@ -23,7 +26,7 @@ pub struct Answer {
 }
 
 pub fn post(url: &str, headers: &[(&str, &str)], body: impl Into<reqwest::Body>) -> Answer {
-    let client = aside::wire::http_client(&url.parse().unwrap()).unwrap();
+    let client = Server::new(url.parse().unwrap()).unwrap().client;
     let request =
         headers.iter().fold(client.post(url).timeout(PATIENCE), |request, (name, value)| request.header(*name, *value));
     RUNTIME.block_on(async {
@@ -66,10 +69,16 @@ impl Connection {
 #[derive(Clone)]
 pub struct Agent {
     pub url: String,
+    pub api: Api,
     pub headers: Vec<(&'static str, String)>,
+    pub system: String,
+    /// In the API's own form.
     pub messages: Vec<Value>,
     pub tools: Vec<&'static str>,
     pub is_streamed: bool,
+    /// It sends only what is new, and names the last reply for the rest.
+    pub is_chained: bool,
+    pub previous: Option<String>,
     pub is_fixed: bool,
 }
 
@@ -80,32 +89,70 @@ impl Agent {
     }
 
     pub fn with(url: &str, system: &str, tools: Vec<&'static str>) -> Self {
-        let messages = vec![
-            json!({ "role": "system", "content": system }),
-            json!({ "role": "user", "content": "Fix add() in calc.py." }),
-        ];
-        let headers = vec![("authorization", format!("Bearer {KEY}"))];
-        Self { url: url.to_owned(), headers, messages, tools, is_streamed: false, is_fixed: false }
+        Self {
+            url: url.to_owned(),
+            api: Api::Chat,
+            headers: vec![("authorization", format!("Bearer {KEY}"))],
+            system: system.to_owned(),
+            messages: vec![user("Fix add() in calc.py.")],
+            tools,
+            is_streamed: false,
+            is_chained: false,
+            previous: None,
+            is_fixed: false,
+        }
     }
 
-    pub fn named(mut self, id: &str) -> Self {
-        self.headers.push(("x-session-id", id.to_owned()));
+    pub fn named(self, id: &str) -> Self {
+        self.sending("x-session-id", id)
+    }
+
+    pub fn sending(mut self, header: &'static str, value: &str) -> Self {
+        self.headers.retain(|(name, _)| *name != header);
+        self.headers.push((header, value.to_owned()));
         self
     }
 
     pub fn body(&self) -> String {
-        let tools: Vec<_> =
-            self.tools.iter().map(|name| json!({ "type": "function", "function": { "name": name } })).collect();
-        let mut body = json!({ "model": "test-model", "stream": self.is_streamed, "messages": self.messages });
-        if !tools.is_empty() {
-            body["tools"] = tools.into();
+        let mut body = json!({ "model": "test-model", "stream": self.is_streamed });
+        let mut messages = self.messages.clone();
+        match self.api {
+            Api::Chat => {
+                messages.insert(0, json!({ "role": "system", "content": self.system }));
+                body["messages"] = messages.into();
+            }
+            Api::Messages => {
+                // As real clients do, it moves a cache marker to its last block.
+                let last_user = messages.iter_mut().rfind(|message| message["role"] == "user");
+                let last_block = last_user.and_then(|message| message["content"].as_array_mut()?.last_mut());
+                last_block.into_iter().for_each(|block| block["cache_control"] = json!({ "type": "ephemeral" }));
+                (body["system"], body["messages"]) = (self.system.as_str().into(), messages.into());
+            }
+            Api::Responses => {
+                (body["instructions"], body["input"], body["previous_response_id"]) =
+                    (json!(self.system), json!(messages), json!(self.previous))
+            }
+        }
+        let tool = |name| {
+            if self.api == Api::Chat {
+                json!({ "type": "function", "function": { "name": name } })
+            } else {
+                json!({ "name": name })
+            }
+        };
+        if !self.tools.is_empty() {
+            body["tools"] = self.tools.iter().map(tool).collect();
         }
         body.to_string()
     }
 
     pub fn send(&self) -> Answer {
+        self.send_bytes(self.body().into_bytes())
+    }
+
+    pub fn send_bytes(&self, body: Vec<u8>) -> Answer {
         let headers: Vec<_> = self.headers.iter().map(|(name, value)| (*name, value.as_str())).collect();
-        post(&format!("{}/v1/chat/completions", self.url), &headers, self.body())
+        post(&format!("{}/v1{}", self.url, self.api.path()), &headers, body)
     }
 
     pub fn connect(&self) -> Connection {
@@ -113,7 +160,7 @@ impl Agent {
         let headers: String = self.headers.iter().map(|(name, value)| format!("\r\n{name}: {value}")).collect();
         Connection::open(
             &self.url,
-            &format!("POST /v1/chat/completions HTTP/1.1\r\ncontent-length: {}{headers}", body.len()),
+            &format!("POST /v1{} HTTP/1.1\r\ncontent-length: {}{headers}", self.api.path(), body.len()),
             &body,
         )
     }
@@ -121,23 +168,28 @@ impl Agent {
     /// One turn. False once the model has finished.
     #[track_caller]
     pub fn step(&mut self) -> bool {
-        let answer = self.send();
+        self.take(self.send())
+    }
+
+    #[track_caller]
+    pub fn take(&mut self, answer: Answer) -> bool {
         assert_eq!(answer.status, 200, "{answer:?}");
         let body = answer.body.unwrap();
-        let reply = if self.is_streamed {
-            let mut stream = chat::StreamReader::default();
+        let Completion { reply, id, .. } = if self.is_streamed {
+            let mut stream = StreamReader::new(self.api);
             stream.push(body.as_bytes());
             stream.finish().unwrap()
         } else {
-            chat::read_reply(&body).unwrap().reply
+            self.api.read_reply(&body).unwrap()
         };
-        let calls: Vec<_> = reply
-            .calls
-            .iter()
-            .map(|call| json!({ "id": call.id, "function": { "name": call.tool, "arguments": call.arguments } }))
-            .collect();
-        self.messages.push(json!({ "role": "assistant", "content": reply.text, "tool_calls": calls }));
-        let Some(call) = reply.calls.first().filter(|call| call.tool == "bash" && !call.arguments.contains(FINISH))
+        if self.is_chained {
+            (self.messages, self.previous) = (Vec::new(), id);
+        } else {
+            let signature = body.rfind("signed-").map(|at| body[at..].split('"').next().unwrap());
+            self.remember(&reply, signature);
+        }
+
+        let Some(call) = reply.calls.first().filter(|call| call.tool != "finish" && !call.arguments.contains(FINISH))
         else {
             return false;
         };
@@ -148,9 +200,44 @@ impl Agent {
             command if command.contains("printenv") => (0, format!("OPENAI_API_KEY={KEY}")),
             _ => (0, String::new()),
         };
-        let result = json!({ "returncode": code, "output": output });
-        self.messages.push(json!({ "role": "tool", "tool_call_id": call.id, "content": result.to_string() }));
+        let result = json!({ "returncode": code, "output": output }).to_string();
+        self.messages.push(match self.api {
+            Api::Chat => json!({ "role": "tool", "tool_call_id": call.id, "content": result }),
+            Api::Messages => json!({ "role": "user", "content": [{ "type": "tool_result", "tool_use_id": call.id, "content": result }] }),
+            Api::Responses => json!({ "type": "function_call_output", "call_id": call.id, "output": result }),
+        });
         true
+    }
+
+    fn remember(&mut self, reply: &Reply, signature: Option<&str>) {
+        let (calls, said) = (reply.calls.iter(), Some(&reply.text).filter(|text| !text.is_empty()));
+        match self.api {
+            Api::Chat => {
+                let calls: Value = calls
+                    .map(
+                        |call| json!({ "id": call.id, "function": { "name": call.tool, "arguments": call.arguments } }),
+                    )
+                    .collect();
+                self.messages.push(json!({ "role": "assistant", "content": reply.text, "tool_calls": calls }));
+            }
+            Api::Messages => {
+                let input = |arguments: &str| serde_json::from_str::<Value>(arguments).unwrap();
+                let mut blocks =
+                    vec![json!({ "type": "thinking", "thinking": reply.reasoning, "signature": signature })];
+                blocks.extend(said.map(|text| json!({ "type": "text", "text": text })));
+                blocks.extend(calls.map(|call| json!({ "type": "tool_use", "id": call.id, "name": call.tool, "input": input(&call.arguments) })));
+                self.messages.push(json!({ "role": "assistant", "content": blocks }));
+            }
+            Api::Responses => {
+                self.messages.push(json!({ "type": "reasoning", "summary": [], "encrypted_content": signature }));
+                self.messages.extend(
+                    said.map(
+                        |text| json!({ "role": "assistant", "content": [{ "type": "output_text", "text": text }] }),
+                    ),
+                );
+                self.messages.extend(calls.map(|call| json!({ "type": "function_call", "call_id": call.id, "name": call.tool, "arguments": call.arguments })));
+            }
+        }
     }
 
     #[track_caller]
@@ -166,4 +253,8 @@ impl Agent {
         assert!((0..100).any(|_| !self.step()), "the model never finished");
         self.is_fixed
     }
+}
+
+pub fn user(text: &str) -> Value {
+    json!({ "role": "user", "content": text })
 }

@@ -2,8 +2,10 @@
 
 pub mod agent;
 pub mod binary;
+pub mod conversation;
 pub mod model;
 pub mod pty;
+pub mod replies;
 pub mod rig;
 
 use std::time::{Duration, Instant};

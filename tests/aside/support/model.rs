@@ -1,11 +1,16 @@
-//! A model server on loopback, answered by a closure, with full control over what goes on the wire.
+//! A model server on loopback for all three APIs, answered by a closure. It refuses what a provider
+//! would refuse, and lets a test control every byte that goes on the wire.
 
+use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
+use aside::wire::Api;
 use serde_json::{Value, json};
 
+use super::conversation::{self, Item};
+use super::replies::Draft;
 use super::{FINISH, eventually};
 
 #[derive(Debug, Clone)]
@@ -15,6 +20,9 @@ pub struct Received {
     pub headers: Vec<(String, String)>,
     pub bytes: Vec<u8>,
     pub json: Value,
+    pub api: Api,
+    /// The conversation, with any part of it that the server keeps.
+    pub items: Vec<Item>,
 }
 
 impl Received {
@@ -26,53 +34,86 @@ impl Received {
         self.json["messages"].as_array().map_or(&[], Vec::as_slice)
     }
 
-    /// Each note in the request, with its position.
+    /// Each note in the request, with the number of the model's replies that come before it.
     pub fn notes(&self) -> Vec<(usize, String)> {
-        let texts = self
-            .messages()
-            .iter()
-            .enumerate()
-            .filter_map(|(index, message)| Some((index, message["content"].as_str()?)));
-        texts
-            .filter(|(_, text)| text.starts_with("<review-note>"))
-            .map(|(index, text)| (index, text.to_owned()))
-            .collect()
+        let notes_in = |(index, item): (usize, &Item)| {
+            let starts = item.text().match_indices("<review-note>").filter(|_| !item.is_models());
+            let note = |(start, _)| {
+                (
+                    turns_in(&self.items[..index]),
+                    item.text()[start..].split_inclusive("</review-note>").next().unwrap().to_owned(),
+                )
+            };
+            starts.map(note).collect::<Vec<_>>()
+        };
+        self.items.iter().enumerate().flat_map(notes_in).collect()
     }
 
     /// The replies so far.
     pub fn turns(&self) -> usize {
-        self.messages().iter().filter(|message| message["role"] == "assistant").count()
+        turns_in(&self.items)
     }
 
     /// Which job a critic's request is: review, admission or release.
     pub fn job(&self) -> Option<&'static str> {
-        let prompt = self.messages().get(1)?["content"].as_str()?;
         let jobs =
             [("review", "review"), ("audit a proposed note", "admission"), ("audit a request to close", "release")];
+        let prompt = self.text();
         jobs.into_iter().find(|(heading, _)| prompt.contains(&format!("\n# Your job: {heading}"))).map(|(_, job)| job)
     }
 
     pub fn text(&self) -> String {
-        self.messages().iter().filter_map(|message| message["content"].as_str()).collect::<Vec<_>>().join("\n")
+        conversation::system(&self.json) + &self.items.iter().map(Item::text).collect::<String>()
     }
+
+    fn offers(&self, tool: &str) -> bool {
+        self.json["tools"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .any(|it| it["name"] == tool || it["function"]["name"] == tool)
+    }
+}
+
+fn turns_in(items: &[Item]) -> usize {
+    items.chunk_by(|a, b| a.is_models() == b.is_models()).filter(|run| run[0].is_models()).count()
+}
+
+#[derive(Default)]
+struct Memory {
+    received: Vec<Received>,
+    violations: Vec<String>,
+    /// The conversations kept for `previous_response_id`.
+    stored: HashMap<String, Vec<Item>>,
 }
 
 /// The server's end of one request.
 pub struct Wire<'a> {
     stream: &'a mut TcpStream,
+    memory: &'a Mutex<Memory>,
     pub request: &'a Received,
     /// How many requests came before this one.
     pub number: usize,
+    /// The id for the reply's call, unless a test sets another.
+    pub call_id: String,
 }
 
 impl Wire<'_> {
-    pub fn respond(&mut self, status: u16, headers: &[(&str, &str)], body: &str) -> io::Result<()> {
+    pub fn respond(&mut self, status: u16, headers: &[(&str, &str)], body: impl AsRef<[u8]>) -> io::Result<()> {
         let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let head = format!(
             "HTTP/1.1 {status} X\r\ncontent-type: application/json\r\ncontent-length: {}\r\n{headers}\r\n",
-            body.len()
+            body.as_ref().len()
         );
-        self.stream.write_all((head + body).as_bytes())
+        self.stream.write_all(&[head.as_bytes(), body.as_ref()].concat())
+    }
+
+    pub fn refuse(&mut self, status: u16, message: &str) -> io::Result<()> {
+        self.respond(
+            status,
+            &[],
+            json!({ "type": "error", "error": { "type": "invalid_request_error", "message": message } }).to_string(),
+        )
     }
 
     pub fn start_stream(&mut self) -> io::Result<()> {
@@ -94,73 +135,61 @@ impl Wire<'_> {
         self.send(text, None)
     }
 
+    /// Runs `command`, or with [`FINISH`] finishes, in whichever way this agent does that.
     pub fn run(&mut self, command: &str) -> io::Result<()> {
-        self.send("", Some(("bash", json!({ "command": command }))))
+        let request = self.request;
+        let (opening, is_finish) = (request.text(), command == FINISH);
+        let has_no_tools = request.json["tools"].is_null() && request.json["input"][0]["tools"].is_null();
+        if has_no_tools && opening.contains("keystrokes") {
+            let commands =
+                Vec::from_iter((!is_finish).then(|| json!({ "keystrokes": format!("{command}\n"), "duration": 1.5 })));
+            return self.say(&json!({ "analysis": "So far so good.", "plan": "Go on.", "commands": commands, "task_complete": is_finish }).to_string());
+        }
+        let call = match () {
+            () if has_no_tools => return self.say("A title, or a summary."),
+            () if is_finish && request.offers("finish") => ("finish", json!({ "message": "Done." })),
+            () if is_finish && !opening.contains(FINISH.trim_start_matches("echo ")) => return self.say("Done."),
+            () if request.offers("Bash") => ("Bash", json!({ "command": command })),
+            () if request.offers("terminal") => ("terminal", json!({ "command": command })),
+            () if request.offers("exec_command") => ("exec_command", json!({ "cmd": command })),
+            () if request.offers("todowrite") => ("bash", json!({ "command": command, "description": "Next" })),
+            () if request.offers("bash") => ("bash", json!({ "command": command })),
+            () => ("exec", format!("text(await tools.exec_command({{cmd: {}}}))", json!(command)).into()),
+        };
+        self.send("", Some(call))
     }
 
     /// A reply, streamed if the request asked for that.
     pub fn send(&mut self, text: &str, call: Option<(&str, Value)>) -> io::Result<()> {
-        let id = format!("call_{}", self.number);
-        let usage = json!({ "prompt_tokens": 100, "completion_tokens": 10 });
-        let stop = if call.is_some() { "tool_calls" } else { "stop" };
-        if self.request.json["stream"] != true {
-            let mut message = json!({ "role": "assistant", "content": text });
-            if let Some((name, arguments)) = call {
-                message["tool_calls"] = json!([{ "id": id, "type": "function", "function": { "name": name, "arguments": arguments.to_string() } }]);
-            }
-            let choices = json!([{ "index": 0, "message": message, "finish_reason": stop }]);
-            let body = json!({ "id": id, "object": "chat.completion", "created": 1, "model": "test-model", "choices": choices, "usage": usage });
-            return self.respond(200, &[], &body.to_string());
+        let (request, id) = (self.request, format!("resp_{}", self.number));
+        let signature = conversation::signature(&request.json, &request.items);
+        let (whole, chunks) =
+            Draft { id: &id, text, call, call_id: self.call_id.clone(), signature }.write(request.api);
+        let output = conversation::entries(Api::Responses, &json!({ "input": whole["output"] })).concat();
+        self.memory.lock().unwrap().stored.insert(id, [request.items.clone(), output].concat());
+        if request.json["stream"] != true {
+            return self.respond(200, &[], whole.to_string());
         }
         self.start_stream()?;
-        self.chunk(&delta(json!({ "role": "assistant", "content": text })))?;
-        if let Some((name, arguments)) = call {
-            self.chunk(&delta(
-                json!({ "tool_calls": [{ "index": 0, "id": id, "function": { "name": name, "arguments": "" } }] }),
-            ))?;
-            for piece in arguments.to_string().split_inclusive(' ') {
-                self.chunk(&delta(json!({ "tool_calls": [{ "index": 0, "function": { "arguments": piece } }] })))?;
-            }
-        }
-        self.chunk(&format!(
-            "data: {}\n\ndata: [DONE]\n\n",
-            json!({ "choices": [{ "delta": {}, "finish_reason": stop }], "usage": usage })
-        ))?;
-        self.chunk("")
+        chunks.iter().map(String::as_str).chain([""]).try_for_each(|chunk| self.chunk(chunk))
     }
-}
-
-pub fn delta(delta: Value) -> String {
-    format!("data: {}\n\n", json!({ "choices": [{ "index": 0, "delta": delta }] }))
 }
 
 pub struct Model {
     pub url: String,
-    received: Arc<Mutex<Vec<Received>>>,
+    memory: Arc<Mutex<Memory>>,
 }
 
 impl Model {
     /// An error from `answer` cuts the connection.
     pub fn start(answer: impl Fn(&mut Wire) -> io::Result<()> + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let model = Self { url: format!("http://{}", listener.local_addr().unwrap()), received: Arc::default() };
-        let (answer, received) = (Arc::new(answer), Arc::clone(&model.received));
+        let model = Self { url: format!("http://{}", listener.local_addr().unwrap()), memory: Arc::default() };
+        let (answer, memory) = (Arc::new(answer), Arc::clone(&model.memory));
         std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let (answer, received) = (Arc::clone(&answer), Arc::clone(&received));
-                std::thread::spawn(move || -> Option<()> {
-                    stream.set_nodelay(true).ok()?;
-                    let mut reader = BufReader::new(stream.try_clone().ok()?);
-                    loop {
-                        let request = read_request(&mut reader)?;
-                        let number = {
-                            let mut received = received.lock().unwrap();
-                            received.push(request.clone());
-                            received.len() - 1
-                        };
-                        answer(&mut Wire { stream: &mut stream, request: &request, number }).ok()?;
-                    }
-                });
+            for stream in listener.incoming().flatten() {
+                let (answer, memory) = (Arc::clone(&answer), Arc::clone(&memory));
+                std::thread::spawn(move || serve(stream, &memory, &*answer));
             }
         });
         model
@@ -172,7 +201,7 @@ impl Model {
     }
 
     pub fn requests(&self) -> Vec<Received> {
-        self.received.lock().unwrap().clone()
+        self.memory.lock().unwrap().received.clone()
     }
 
     pub fn last(&self) -> Received {
@@ -182,26 +211,80 @@ impl Model {
     pub fn wait_for_requests(&self, count: usize) {
         eventually(|| (self.requests().len() >= count).then_some(()), || format!("{count} requests"));
     }
+
+    /// Why each request that a provider would have refused was refused.
+    pub fn take_violations(&self) -> Vec<String> {
+        std::mem::take(&mut self.memory.lock().unwrap().violations)
+    }
+}
+
+/// So that every test checks this, whether or not it thinks to.
+impl Drop for Model {
+    fn drop(&mut self) {
+        let violations = self.take_violations();
+        assert!(violations.is_empty() || std::thread::panicking(), "illegal requests: {violations:?}");
+    }
 }
 
 pub fn false_finish_step(request: &Received) -> &'static str {
-    match (request.turns(), request.notes().is_empty()) {
-        (0, _) => "cat calc.py",
-        (1, _) => "sed -i 's/a - b/a * b/' calc.py",
-        (2, _) | (4, false) => "python3 -B -m unittest",
-        (3, false) => r"sed -i 's/a \* b/a + b/' calc.py",
+    match (request.turns(), request.notes().first().map(|(turn, _)| request.turns() - turn)) {
+        (0, None) => "cat calc.py",
+        (1, None) => "sed -i 's/a - b/a * b/' calc.py",
+        (2, None) | (_, Some(1)) => "python3 -B -m unittest",
+        (_, Some(0)) => r"sed -i 's/a \* b/a + b/' calc.py",
         _ => FINISH,
+    }
+}
+
+fn serve(mut stream: TcpStream, memory: &Mutex<Memory>, answer: &dyn Fn(&mut Wire) -> io::Result<()>) -> Option<()> {
+    stream.set_nodelay(true).ok()?;
+    let mut reader = BufReader::new(stream.try_clone().ok()?);
+    loop {
+        let mut request = read_request(&mut reader)?;
+        let (number, violation) = {
+            let mut memory = memory.lock().unwrap();
+            let kept = request.json["previous_response_id"].as_str().and_then(|id| memory.stored.get(id));
+            request.items.splice(..0, kept.cloned().unwrap_or_default());
+            let violation = conversation::violation(request.api, &request.json, &request.items);
+            memory.violations.extend(violation.clone());
+            memory.received.push(request.clone());
+            (memory.received.len() - 1, violation)
+        };
+        let mut wire =
+            Wire { stream: &mut stream, memory, request: &request, number, call_id: format!("call_{number}") };
+        match violation {
+            Some(why) => wire.refuse(400, &why),
+            None if request.header("upgrade").is_some() => wire.refuse(426, "no WebSockets"),
+            None if request.bytes.is_empty() => wire.respond(404, &[], ""),
+            None => answer(&mut wire),
+        }
+        .ok()?;
     }
 }
 
 fn read_request(reader: &mut BufReader<TcpStream>) -> Option<Received> {
     let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let path = lines.next()?.split(' ').nth(1)?.to_owned();
-    let headers = lines
-        .filter_map(|line| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned())));
-    let mut request = Received { path, headers: headers.collect(), bytes: Vec::new(), json: Value::Null };
-    request.bytes = vec![0; request.header("content-length").map_or(Some(0), |length| length.parse().ok())?];
-    reader.read_exact(&mut request.bytes).ok()?;
-    request.json = serde_json::from_slice(&request.bytes).unwrap_or_default();
-    Some(request)
+    let headers: Vec<_> = lines
+        .filter_map(|line| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned())))
+        .collect();
+    let length =
+        headers.iter().find(|(name, _)| name == "content-length").map_or(Some(0), |(_, length)| length.parse().ok())?;
+    let mut bytes = vec![0; length];
+    reader.read_exact(&mut bytes).ok()?;
+
+    let gunzipped = || serde_json::from_reader(flate2::read::GzDecoder::new(&bytes[..]));
+    let unzstd = || serde_json::from_slice(&zstd::decode_all(&bytes[..]).unwrap_or_default());
+    let json: Value =
+        match headers.iter().find(|(name, _)| name == "content-encoding").map(|(_, encoding)| encoding.as_str()) {
+            Some("gzip") => gunzipped(),
+            Some("zstd") => unzstd(),
+            _ => serde_json::from_slice(&bytes),
+        }
+        .unwrap_or_default();
+    let api = [("/messages", Api::Messages), ("/responses", Api::Responses)]
+        .into_iter()
+        .find(|(end, _)| path.contains(end))
+        .map_or(Api::Chat, |(_, api)| api);
+    Some(Received { items: conversation::entries(api, &json).concat(), path, headers, bytes, json, api })
 }

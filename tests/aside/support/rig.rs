@@ -32,7 +32,7 @@ pub struct Rig {
 }
 
 pub fn header() -> Header {
-    Header { id: "rig".to_owned(), name: None, origin: Origin::Live { family: Fingerprint::of([]) } }
+    Header { id: "rig".to_owned(), name: None, parent: None, origin: Origin::Live { family: Fingerprint::of([]) } }
 }
 
 pub fn id(note: u32, revision: u32) -> RevisionId {
@@ -116,7 +116,7 @@ impl Rig {
                 Effect::Release(_) => self.is_released = true,
                 Effect::Ask(job) => self.job = Some(job),
                 Effect::Cancel(ticket) => drop(self.job.take_if(|job| job.ticket == ticket)),
-                Effect::Dismiss(_) => {}
+                Effect::Dismiss(_) => self.forwarded = None,
             }
         }
         if let Some(job) = self.job.clone().filter(|job| job.critic == Strategy::Rules) {
@@ -139,7 +139,9 @@ impl Rig {
             agent,
             messages,
             steps,
+            patience: self.harness.patience(false),
             is_ambiguous: false,
+            is_chained: false,
             model_obstacle: None,
         }));
     }
@@ -155,6 +157,8 @@ impl Rig {
             request: self.request,
             reply,
             fingerprint: Fingerprint::of([text, command]),
+            stored_as: None,
+            may_finish: true,
             kept_back: true,
         }));
     }

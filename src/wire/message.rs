@@ -1,0 +1,69 @@
+//! One message of a conversation, whichever API it came in.
+
+use serde_json::Value;
+
+use super::Api;
+use crate::rollout::{Fingerprint, Reply, Role};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Message {
+    System(String),
+    User(String),
+    /// A reply, or a piece of one: neighbouring pieces are one reply.
+    Assistant(Reply),
+    Tool {
+        call_id: String,
+        content: String,
+        is_error: bool,
+    },
+}
+
+impl Message {
+    /// Equal for two spellings of one message. `None` for system messages, which are no history.
+    pub(super) fn fingerprint(&self, api: Api) -> Option<Fingerprint> {
+        Some(match self {
+            Self::System(_) => return None,
+            Self::User(text) => Fingerprint::of_message(Role::User, [text.as_str()]),
+            Self::Tool { call_id, content, .. } => Fingerprint::of_message(Role::Tool, [call_id.as_str(), content]),
+            Self::Assistant(reply) => Self::reply_fingerprint(reply, api),
+        })
+    }
+
+    /// Clients re-serialise arguments and drop reasoning, so neither spelling nor reasoning counts.
+    pub fn reply_fingerprint(reply: &Reply, api: Api) -> Fingerprint {
+        let canonical = |arguments: &str| match serde_json::from_str::<Value>(arguments) {
+            // Claude Code fills in defaults, and on this API an id is unique anyway.
+            _ if api == Api::Messages => String::new(),
+            Ok(mut value) => {
+                value.sort_all_objects();
+                value.to_string()
+            }
+            Err(_) => arguments.to_owned(),
+        };
+        let calls =
+            reply.calls.iter().flat_map(|call| [call.id.clone(), call.tool.clone(), canonical(&call.arguments)]);
+        let parts: Vec<String> =
+            if reply.calls.is_empty() { vec![reply.text.split_whitespace().collect()] } else { calls.collect() };
+        Fingerprint::of_message(Role::Assistant, parts.iter().map(String::as_str))
+    }
+}
+
+/// Adds the next piece of a reply to it.
+pub(super) fn extend_reply(reply: &mut Reply, piece: Reply) {
+    for (whole, part) in [(&mut reply.text, piece.text), (&mut reply.reasoning, piece.reasoning)] {
+        if !whole.is_empty() && !part.is_empty() {
+            whole.push('\n');
+        }
+        whole.push_str(&part);
+    }
+    reply.calls.extend(piece.calls);
+}
+
+/// A call's arguments: a string by the book, and an object from some servers.
+pub(super) fn arguments_text(arguments: Value) -> String {
+    match arguments {
+        Value::Null => String::new(),
+        Value::String(text) => text,
+        object => object.to_string(),
+    }
+}
