@@ -36,7 +36,7 @@ pub fn sound_critic(wire: &mut Wire) -> io::Result<()> {
         Some("review") => {
             json!({ "analysis": "", "close": { "ending": "resolved", "reason": "Turn 5." }, "note": null })
         }
-        Some("release") => json!({ "reason": "It passes.", "accept": prompt.contains("\n| OK\n") }),
+        Some("release") => json!({ "reason": "It passes.", "accept": prompt.contains("\n| OK") }),
         _ => json!({ "reason": "True and needed.", "accept": true }),
     };
     wire.say(&answer.to_string())

@@ -54,7 +54,8 @@ fn on_each_api_a_stream_split_at_any_byte_gives_the_same_as_the_whole_reply() {
     for api in APIS {
         let call = Some(("bash", serde_json::json!({ "command": "echo né 😀" })));
         let (whole, chunks) =
-            Draft { id: "r", text: "Looking.", call, call_id: "c".into(), signature: "s".into() }.write(api);
+            Draft { id: "r", text: "Looking.", call, call_id: "c".into(), signature: "s".into(), input_tokens: 100 }
+                .write(api);
         let (expected, stream) = (api.read_reply(&whole.to_string()).unwrap(), chunks.concat());
         assert_eq!(
             (expected.reply.text.as_str(), expected.reply.calls.len(), expected.reply.usage.map(Usage::total)),

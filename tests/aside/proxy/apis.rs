@@ -192,8 +192,8 @@ fn a_compressed_request_goes_on_as_it_came_unless_it_needs_a_note() {
         let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
         encoder.write_all(body).and_then(|()| encoder.finish()).unwrap()
     };
-    let encoders: [(_, fn(&[u8]) -> Vec<u8>); 2] =
-        [("gzip", gzip), ("zstd", |body| zstd::encode_all(body, 1).unwrap())];
+    type Encoder = fn(&[u8]) -> Vec<u8>;
+    let encoders: [(_, Encoder); 2] = [("gzip", gzip), ("zstd", |body| zstd::encode_all(body, 1).unwrap())];
     for (encoding, compress) in encoders {
         let (home, model) = (Home::new(), Model::false_finish());
         let proxy = home.serve(&model.url, RULES_AUTO);

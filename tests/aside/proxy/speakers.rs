@@ -83,7 +83,8 @@ fn a_child_or_a_fork_that_starts_with_a_copy_of_the_history_carries_its_notes_ev
 fn side_requests_are_no_turns_and_their_replies_are_no_finishes() {
     let (home, model) = (Home::new(), Model::false_finish());
     let proxy = home.serve(&model.url, RULES_AUTO);
-    let sides: [(fn(&str) -> Agent, fn(Agent) -> Agent); 6] = [
+    type AgentAndItsSideRequest = (fn(&str) -> Agent, fn(Agent) -> Agent);
+    let sides: [AgentAndItsSideRequest; 6] = [
         (claude, |agent| agent.sending("x-claude-code-request-class", "compaction")),
         (claude, |mut agent| {
             agent.messages.push(user("CRITICAL: Respond with TEXT ONLY."));

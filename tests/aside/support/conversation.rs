@@ -117,7 +117,7 @@ pub fn violation(api: Api, body: &Value, items: &[Item]) -> Option<String> {
             Item::User(_) if api == Api::Messages && matches!(previous, Some(Item::System(_))) => {
                 return Some("a user message follows a system entry".to_owned());
             }
-            Item::Thought(signed) if *signed != signature(body, &items[..index]) => {
+            Item::Thought(signed) if signed.starts_with("signed-") && *signed != signature(body, &items[..index]) => {
                 return Some("reasoning is bound to a different conversation".to_owned());
             }
             _ => {}

@@ -94,8 +94,10 @@ pub struct Wire<'a> {
     pub request: &'a Received,
     /// How many requests came before this one.
     pub number: usize,
-    /// The id for the reply's call, unless a test sets another.
+    /// These three go into the reply, and a test may change them first.
     pub call_id: String,
+    pub signs: bool,
+    pub input_tokens: u64,
 }
 
 impl Wire<'_> {
@@ -162,9 +164,11 @@ impl Wire<'_> {
     /// A reply, streamed if the request asked for that.
     pub fn send(&mut self, text: &str, call: Option<(&str, Value)>) -> io::Result<()> {
         let (request, id) = (self.request, format!("resp_{}", self.number));
-        let signature = conversation::signature(&request.json, &request.items);
+        let signature =
+            if self.signs { conversation::signature(&request.json, &request.items) } else { "unsigned".to_owned() };
         let (whole, chunks) =
-            Draft { id: &id, text, call, call_id: self.call_id.clone(), signature }.write(request.api);
+            Draft { id: &id, text, call, call_id: self.call_id.clone(), signature, input_tokens: self.input_tokens }
+                .write(request.api);
         let output = conversation::entries(Api::Responses, &json!({ "input": whole["output"] })).concat();
         self.memory.lock().unwrap().stored.insert(id, [request.items.clone(), output].concat());
         if request.json["stream"] != true {
@@ -250,8 +254,15 @@ fn serve(mut stream: TcpStream, memory: &Mutex<Memory>, answer: &dyn Fn(&mut Wir
             memory.received.push(request.clone());
             (memory.received.len() - 1, violation)
         };
-        let mut wire =
-            Wire { stream: &mut stream, memory, request: &request, number, call_id: format!("call_{number}") };
+        let mut wire = Wire {
+            stream: &mut stream,
+            memory,
+            request: &request,
+            number,
+            call_id: format!("call_{number}"),
+            signs: true,
+            input_tokens: 100,
+        };
         match violation {
             Some(why) => wire.refuse(400, &why),
             None if request.header("upgrade").is_some() => wire.refuse(426, "no WebSockets"),

@@ -10,6 +10,8 @@ pub struct Draft<'a> {
     pub call: Option<(&'a str, Value)>,
     pub call_id: String,
     pub signature: String,
+    /// Of which 60 are cached.
+    pub input_tokens: u64,
 }
 
 pub fn delta(delta: Value) -> String {
@@ -32,7 +34,7 @@ impl Draft<'_> {
     }
 
     fn chat(&self) -> (Value, Vec<String>) {
-        let usage = json!({ "prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110 });
+        let usage = json!({ "prompt_tokens": self.input_tokens, "completion_tokens": 10, "total_tokens": self.input_tokens + 10 });
         let stop = if self.call.is_some() { "tool_calls" } else { "stop" };
         let mut message = json!({ "role": "assistant", "content": self.text });
         let mut chunks = vec![delta(message.clone())];
@@ -63,7 +65,8 @@ impl Draft<'_> {
                 .iter()
                 .map(|(name, input)| json!({ "type": "tool_use", "id": self.call_id, "name": name, "input": input })),
         );
-        let usage = json!({ "input_tokens": 40, "cache_read_input_tokens": 60, "output_tokens": 10 });
+        let usage =
+            json!({ "input_tokens": self.input_tokens - 60, "cache_read_input_tokens": 60, "output_tokens": 10 });
         let stop = if self.call.is_some() { "tool_use" } else { "end_turn" };
         let mut whole = json!({ "id": self.id, "type": "message", "role": "assistant", "model": "test-model", "content": [], "stop_reason": null, "usage": usage });
 
@@ -136,7 +139,7 @@ impl Draft<'_> {
             chunks.push(event("response.output_item.done", json!({ "output_index": index, "item": item })));
         }
         (whole["status"], whole["output"]) = ("completed".into(), items.into());
-        whole["usage"] = json!({ "input_tokens": 100, "input_tokens_details": { "cached_tokens": 60 }, "output_tokens": 10, "output_tokens_details": { "reasoning_tokens": 0 }, "total_tokens": 110 });
+        whole["usage"] = json!({ "input_tokens": self.input_tokens, "input_tokens_details": { "cached_tokens": 60 }, "output_tokens": 10, "output_tokens_details": { "reasoning_tokens": 0 }, "total_tokens": self.input_tokens + 10 });
         chunks.push(event("response.completed", json!({ "response": whole })));
         (whole, chunks)
     }
