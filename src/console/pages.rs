@@ -67,6 +67,7 @@ impl Page {
         let why = review.triggers.iter().map(|trigger| format!("{}: {}\n", trigger.kind, trigger.reason));
         let said = match &review.outcome {
             Some(ReviewOutcome::Done { remark: text, .. } | ReviewOutcome::Failed(text)) => text.clone(),
+            Some(ReviewOutcome::CutShort) => "The session ended first.".to_owned(),
             None => String::new(),
         };
         let mut sections =

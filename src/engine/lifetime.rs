@@ -122,6 +122,7 @@ impl Engine {
         }
         self.dismiss_exchange();
         self.due.clear();
+        self.cut_review_short();
         self.fail_work("the session ended first");
         let ending = Cause { actor: cause.actor, reason: format!("the session ended: {}", cause.reason) };
         self.expire_waiting(ending.clone());

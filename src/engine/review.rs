@@ -286,6 +286,12 @@ impl Engine {
         self.fail_unfinished(why);
     }
 
+    pub(super) fn cut_review_short(&mut self) {
+        if let Some(review) = self.session.reviews.last().filter(|review| review.outcome.is_none()) {
+            self.record(Event::ReviewEnded { review: review.number, outcome: ReviewOutcome::CutShort });
+        }
+    }
+
     /// Marks as failed whatever the session shows as still running.
     pub(super) fn fail_unfinished(&mut self, why: &str) {
         if let Some(review) = self.session.reviews.last().filter(|review| review.outcome.is_none()) {

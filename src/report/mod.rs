@@ -99,6 +99,7 @@ pub enum Upshot {
     Running,
     Continue,
     Failed,
+    CutShort,
     /// Its findings wait for the agent's next request.
     Unaudited,
     Dropped(RevisionState),
@@ -122,6 +123,7 @@ impl Upshot {
         match &review.outcome {
             None => return Self::Running,
             Some(ReviewOutcome::Failed(_)) => return Self::Failed,
+            Some(ReviewOutcome::CutShort) => return Self::CutShort,
             Some(ReviewOutcome::Done { proposes: false, closes: None, .. }) => return Self::Continue,
             Some(ReviewOutcome::Done { .. }) => {}
         }
@@ -150,6 +152,7 @@ impl fmt::Display for Upshot {
             Self::Running => f.write_str("running…"),
             Self::Continue => f.write_str("continue"),
             Self::Failed => f.write_str("FAILED"),
+            Self::CutShort => f.write_str("cut short"),
             Self::Unaudited => f.write_str("not audited"),
             Self::Dropped(state) => state.fmt(f),
             Self::Proposed(RevisionId { note, revision: 1 }) => write!(f, "note {note}"),

@@ -63,6 +63,8 @@ pub enum ReviewOutcome {
         closes: Option<Ending>,
     },
     Failed(String),
+    /// The session ended first, which is no fault of the critic's.
+    CutShort,
 }
 
 /// What a critic found in one review.

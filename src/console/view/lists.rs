@@ -67,7 +67,7 @@ pub fn draw_triggers(frame: &mut Frame, area: Rect, place: &Place, theme: &Theme
         let review = &session.reviews[index];
         let upshot = Upshot::of(session, review);
         let style = match upshot {
-            Upshot::Continue => theme.muted,
+            Upshot::Continue | Upshot::CutShort => theme.muted,
             Upshot::Failed => theme.failure,
             Upshot::Running | Upshot::Unaudited | Upshot::StaysOpen => theme.waiting,
             Upshot::Dropped(_) => theme.bad,

@@ -133,6 +133,15 @@ fn a_models_periodic_review_runs_beside_the_call_and_is_audited_on_the_next_turn
 }
 
 #[test]
+fn a_review_that_the_agents_exit_overtakes_is_no_failure() {
+    let mut rig = Rig::new(|settings| settings.gate = Gate::Auto);
+    rig.explore(3);
+    rig.feed(Input::End(aside::session::Actor::Rule.because("the agent exited")));
+    assert_eq!((&rig.session().reviews[0].outcome, rig.session().failures()), (&Some(ReviewOutcome::CutShort), 0));
+    assert!(rig.job.is_none(), "its call is cancelled");
+}
+
+#[test]
 fn an_event_review_runs_before_the_request_and_triggers_that_fire_meanwhile_merge() {
     let mut rig = Rig::new(|settings| settings.gate = Gate::Auto);
     (0..3).for_each(|attempt| rig.run(&format!("pytest -k {attempt}"), 1, TESTS_FAIL));
