@@ -97,6 +97,8 @@ struct Shared {
 struct Context {
     dir: Option<PathBuf>,
     settings: Settings,
+    /// From `--critic`, as against a default or a file.
+    named_critic: Option<Strategy>,
 }
 
 impl Context {
@@ -110,7 +112,7 @@ impl Context {
         ];
         let flags = flags.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
         let layers = Layers { file: shared.config, preset: shared.preset, flags, assignments: shared.set };
-        Ok(Self { dir: shared.dir, settings: layers.load()? })
+        Ok(Self { dir: shared.dir, settings: layers.load()?, named_critic: shared.critic })
     }
 
     fn store(&self) -> Result<Store> {

@@ -85,7 +85,7 @@ impl Opening<'_> {
             self.shown.entry(path.parent().unwrap_or(&path).to_owned()).or_default().push(id);
             self.follower.files.push(path);
         } else {
-            let loaded = source::recording(path, &self.context.settings)?;
+            let loaded = source::recording(path, self.context)?;
             let _ = self.console.feed.send(Feed::Opened {
                 path: path.to_owned(),
                 session: Box::new(loaded.session),

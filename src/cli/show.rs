@@ -29,7 +29,7 @@ impl Show {
         } else if source::is_journal(&self.what)? {
             journal::load(&self.what)?
         } else {
-            source::recording(&self.what, &context.settings)?
+            source::recording(&self.what, context)?
         };
         match self.json {
             true => print_json(&ShowJson::new(&loaded.session, loaded.skipped)),

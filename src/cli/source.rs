@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use super::Context;
 use crate::import::{self, ImportError};
 use crate::journal::{self, Loaded};
-use crate::settings::Settings;
+use crate::settings::Strategy;
 use crate::supervisor::replay;
 
 /// More than any journal's first line.
@@ -26,9 +27,13 @@ pub fn is_journal(path: &Path) -> Result<bool> {
 }
 
 /// A recording, with its triggers and `rules` notes filled in.
-pub fn recording(path: &Path, settings: &Settings) -> Result<Loaded> {
+pub fn recording(path: &Path, context: &Context) -> Result<Loaded> {
+    ensure!(
+        !context.named_critic.is_some_and(Strategy::needs_model),
+        "no model is called to show a recording; use --critic rules or off"
+    );
     let recording = import::read(path)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let (id, skipped) = (name.split('.').next().unwrap_or_default().to_owned(), recording.skipped);
-    Ok(Loaded { session: replay(id, recording, settings), skipped })
+    Ok(Loaded { session: replay(id, recording, &context.settings), skipped })
 }

@@ -216,7 +216,10 @@ impl Dialect for Responses {
     }
 
     fn call_body(&self, model: &str, prompt: &Prompt, with_schema: bool, is_streamed: bool) -> Value {
-        let mut body = json!({ "model": model, "instructions": prompt.system, "input": Vec::from_iter(prompt.plain_messages()), "store": false });
+        let mut input = Vec::from_iter(prompt.plain_messages());
+        // OpenAI infers the type, but llama.cpp refuses a model's message without one.
+        input.iter_mut().for_each(|item| item["type"] = json!("message"));
+        let mut body = json!({ "model": model, "instructions": prompt.system, "input": input, "store": false });
         if with_schema {
             body["text"] = json!({ "format": { "type": "json_schema", "name": prompt.schema_name, "strict": true, "schema": prompt.schema } });
         }

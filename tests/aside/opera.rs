@@ -177,6 +177,14 @@ fn a_repaired_or_fenced_answer_and_a_mended_quote_are_taken() {
 }
 
 #[test]
+fn a_repair_is_a_legal_request_on_each_api() {
+    for api in ["messages", "responses"] {
+        let critic = |wire: &mut Wire| if wire.number == 0 { wire.say("Let me think.") } else { sound_critic(wire) };
+        assert!(story(&format!("--set critic.api={api}"), critic).0, "{api}");
+    }
+}
+
+#[test]
 fn a_truncated_verdict_is_never_accepted() {
     let (is_fixed, session, ..) = story("", |wire| match wire.request.job() {
         Some("review") => sound_critic(wire),

@@ -133,6 +133,10 @@ pub fn violation(api: Api, body: &Value, items: &[Item]) -> Option<String> {
             return Some("more than four cache markers".to_owned());
         }
     }
+    // llama.cpp's rule.
+    if list(&body["input"]).iter().any(|item| item["role"] == "assistant" && item["type"].is_null()) {
+        return Some("a model's message has no type".to_owned());
+    }
     unanswered.first().map(|id| format!("no result for {id}"))
 }
 
