@@ -8,7 +8,8 @@ use anyhow::{Result, anyhow, ensure};
 use super::console::Console;
 use super::{Context, block_on, source};
 use crate::console::Feed;
-use crate::journal::{self, Follower, Store};
+use crate::import;
+use crate::journal::{self, Follower, Loaded, Store};
 use crate::rollout::text::count;
 use crate::supervisor::control::Attachments;
 
@@ -46,18 +47,17 @@ impl Open {
             opened: 0,
         };
         for path in &self.paths {
-            let name = path.to_string_lossy();
             if path.is_dir() {
                 opening.add_folder(path)?;
-            } else if !path.exists() && !name.contains(['/', '.']) {
-                opening.add_file(&context.store()?.find(&name)?)?;
+            } else if source::names_a_session(path) {
+                opening.add_file(&context.store()?.find(&path.to_string_lossy())?)?;
             } else {
                 opening.add_file(path)?;
             }
         }
         ensure!(
             opening.opened > 0,
-            "{} holds no journal or mini-swe-agent trajectory; name a folder that does",
+            "{} holds no journal or recording; name a folder that does",
             self.paths[0].display()
         );
         let Opening { console, follower, shown, .. } = opening;
@@ -85,12 +85,11 @@ impl Opening<'_> {
             self.shown.entry(path.parent().unwrap_or(&path).to_owned()).or_default().push(id);
             self.follower.files.push(path);
         } else {
-            let loaded = source::recording(path, self.context)?;
-            let _ = self.console.feed.send(Feed::Opened {
-                path: path.to_owned(),
-                session: Box::new(loaded.session),
-                skipped: loaded.skipped,
-            });
+            for (index, Loaded { session, skipped }) in source::recording(path, self.context)?.into_iter().enumerate() {
+                // The console tells its sessions apart by their paths.
+                let path = if index == 0 { path.to_owned() } else { path.join(session.id()) };
+                let _ = self.console.feed.send(Feed::Opened { path, session: Box::new(session), skipped });
+            }
         }
         self.opened += 1;
         Ok(())
@@ -104,12 +103,17 @@ impl Opening<'_> {
             return Ok(());
         }
         let mut passed_over = Vec::new();
-        for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
-            let outcome = entry.map_err(|cause| anyhow!("{cause}")).and_then(|entry| {
-                let is_json =
-                    entry.path().extension().is_some_and(|extension| extension == "json" || extension == "jsonl");
-                if is_json && entry.path().is_file() { self.add_file(entry.path()) } else { Ok(()) }
-            });
+        let mut entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
+        while let Some(entry) = entries.next() {
+            let outcome = match entry.map(walkdir::DirEntry::into_path) {
+                Ok(path) if import::is_event_folder(&path) => {
+                    entries.skip_current_dir();
+                    self.add_file(&path)
+                }
+                Ok(path) if import::may_hold_a_recording(&path) && path.is_file() => self.add_file(&path),
+                Ok(_) => Ok(()),
+                Err(cause) => Err(anyhow!("{cause}")),
+            };
             passed_over.extend(outcome.err());
         }
         if let Some(first) = passed_over.first() {

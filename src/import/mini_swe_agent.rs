@@ -2,19 +2,19 @@
 //! bare list of messages that came before both.
 
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Problem, Recording};
+use super::builder::Builder;
+use super::{Recording, documents};
 use crate::rollout::{Call, Harness, Observation, Reply, Step};
-use crate::session::Agent;
 use crate::wire::Api;
-use crate::wire::json::{self, Text, or_default};
+use crate::wire::json::{self, Text, Time, or_default};
 
 const HARNESS: Harness = Harness::MiniSweAgent;
 
 #[derive(Deserialize)]
 struct Trajectory<'a> {
-    trajectory_format: String,
     instance_id: Option<String>,
     #[serde(borrow)]
     info: Option<&'a RawValue>,
@@ -44,6 +44,7 @@ struct Extra {
     response: Option<Box<RawValue>>,
     returncode: Option<i32>,
     interrupt_type: Option<String>,
+    timestamp: Time,
 }
 
 #[derive(Deserialize)]
@@ -52,35 +53,34 @@ struct Command {
     tool_call_id: Option<String>,
 }
 
-pub fn read(text: &str) -> Option<Result<Recording, Problem>> {
-    let mut recording = Recording {
-        format: "mini-swe-agent",
-        agent: Agent { harness: HARNESS, model: String::new() },
-        ..Recording::default()
-    };
-    let is_bare = text.trim_start().starts_with('[');
-    let messages: Vec<&RawValue> = if is_bare {
-        serde_json::from_str(text).ok()?
-    } else {
-        let trajectory: Trajectory = serde_json::from_str(text).ok()?;
-        trajectory.trajectory_format.starts_with("mini-swe-agent").then_some(())?;
-        recording.name = trajectory.instance_id;
-        recording.agent.model = trajectory.info.and_then(model_name).unwrap_or_default();
-        trajectory.messages
-    };
+pub fn read(document: &str) -> Option<Recording> {
+    let trajectory: Trajectory = serde_json::from_str(document).ok()?;
+    let mut run = read_messages(&documents::texts(trajectory.messages));
+    let info: Value = trajectory.info.and_then(|info| json::parse(info.get()).ok()).unwrap_or_default();
+    let text_at = |pointer| Some(info.pointer(pointer)?.as_str()?.to_owned());
+    run.name_model(text_at("/config/model/model_name"));
+    Some(Recording { name: trajectory.instance_id, patch: text_at("/submission"), ..run.recording })
+}
 
-    let mut follows_a_turn = false;
-    for raw in messages {
-        match json::parse(raw.get()).ok().and_then(|message| step(message, follows_a_turn)) {
-            Some(Some(step)) => {
-                follows_a_turn |= matches!(step, Step::Reply(_));
-                recording.steps.push(step);
-            }
+/// `None` if the list is another program's.
+pub fn read_bare(messages: &[&str]) -> Option<Recording> {
+    // Its own tool calls are always repeated as `actions`.
+    let has_tools =
+        messages.iter().any(|message| message.contains("\"tool_calls\"") && !message.contains("\"actions\""));
+    Some(read_messages(messages).recording).filter(|recording| !has_tools && looks_like_mini(&recording.steps))
+}
+
+fn read_messages(messages: &[&str]) -> Builder {
+    let mut run = Builder::new("mini-swe-agent", HARNESS);
+    for record in messages {
+        let Some(message) = run.parse(record) else { continue };
+        match step(message, run.last_reply().is_some()) {
+            Some(Some(step)) => run.push(step),
             Some(None) => {}
-            None => recording.skipped += 1,
+            None => run.recording.skipped += 1,
         }
     }
-    (!is_bare || looks_like_mini(&recording.steps)).then_some(Ok(recording))
+    run
 }
 
 /// A bare list says nothing of itself, and other programs write lists of messages too.
@@ -90,11 +90,6 @@ fn looks_like_mini(steps: &[Step]) -> bool {
         Step::Result(result) => result.exit_code.is_some() && result.call_id.is_empty(),
         _ => false,
     })
-}
-
-fn model_name(info: &RawValue) -> Option<String> {
-    let info: serde_json::Value = json::parse(info.get()).ok()?;
-    Some(info.pointer("/config/model/model_name")?.as_str()?.to_owned())
 }
 
 /// `None` for a message that is not understood, and `Some(None)` for one that adds nothing.
@@ -118,7 +113,13 @@ fn reply(message: Message) -> Reply {
     let raw = message.extra.response.and_then(|response| Api::Chat.read_reply(response.get()).ok());
     let raw = raw.map(|completion| completion.reply).unwrap_or_default();
     let reasoning = Some(message.reasoning_content.0).filter(|text| !text.is_empty()).unwrap_or(raw.reasoning);
-    let reply = Reply { text: message.content.0, reasoning, calls: Vec::new(), usage: raw.usage };
+    let reply = Reply {
+        text: message.content.0,
+        reasoning,
+        calls: Vec::new(),
+        usage: raw.usage,
+        at: message.extra.timestamp.0,
+    };
     match message.extra.actions {
         Some(actions) => {
             let call = |action: Command| Call::shell(action.tool_call_id.unwrap_or_default(), &action.command);

@@ -1,15 +1,29 @@
 //! Other programs' recordings, recognised by their content. Aside never writes to one.
 
+mod atif;
+mod builder;
+mod claude_code;
+mod codex;
+mod documents;
+mod file;
+mod messages;
 mod mini_swe_agent;
+mod openhands;
+mod openhands_sdk;
+mod swe_agent;
+mod verdict;
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::rollout::Step;
-use crate::session::Agent;
+use crate::session::{Agent, TaskOutcome};
+use documents::{Documents, Signs};
+pub use file::{is_event_folder, may_hold_a_recording};
 
 pub const MAX_RECORDING_BYTES: u64 = 4 << 30;
+/// A transcript can open with many records that say nothing of its format.
+const MAX_RECORDS_SNIFFED: usize = 200;
 
 /// One run, as steps that the engine can replay.
 #[derive(Debug, Default)]
@@ -18,6 +32,11 @@ pub struct Recording {
     pub name: Option<String>,
     pub agent: Agent,
     pub steps: Vec<Step>,
+    pub outcome: Option<TaskOutcome>,
+    /// The patch that the run handed in, by which an outcome from another file is checked.
+    patch: Option<String>,
+    /// The runs of its sub-agents that are stored with it.
+    pub children: Vec<Recording>,
     /// Records that were damaged, and left out.
     pub skipped: usize,
 }
@@ -29,12 +48,15 @@ pub struct ImportError {
     pub problem: Problem,
 }
 
-const READABLE: &str = "give an Aside journal or a mini-swe-agent trajectory (.traj.json)";
+const READABLE: &str = "give an Aside journal, a list of API messages, or a run of Claude Code, Codex, \
+                        mini-swe-agent, SWE-agent, OpenHands or Harbor";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
     #[error("cannot read it: {0}; check the path and its permissions")]
     Unreadable(#[from] io::Error),
+    #[error("it does not decompress ({0}); copy it again")]
+    BadArchive(io::Error),
     #[error("the file is empty; if an agent is writing it, try again after its next step")]
     Empty,
     #[error("the file is over the limit of {} GiB; split it", MAX_RECORDING_BYTES >> 30)]
@@ -49,24 +71,75 @@ pub enum Problem {
     Foreign(&'static str),
 }
 
-/// Each returns `None` for a file that is not in its format.
-type Importer = fn(&str) -> Option<Result<Recording, Problem>>;
-const IMPORTERS: [Importer; 1] = [mini_swe_agent::read];
-
-pub fn read(path: &Path) -> Result<Recording, ImportError> {
-    read_file(path).map_err(|problem| ImportError { path: path.to_owned(), problem })
+/// The runs in a file, in a folder of events, or with `-` on standard input. There is at least one.
+pub fn read(path: &Path) -> Result<Vec<Recording>, ImportError> {
+    let read = || {
+        let mut runs = file::with_text(path, |text| runs_in(text, path))?;
+        verdict::fill_in(&mut runs, path);
+        Ok(runs)
+    };
+    read().map_err(|problem| ImportError { path: path.to_owned(), problem })
 }
 
-fn read_file(path: &Path) -> Result<Recording, Problem> {
-    let file = File::open(path)?;
-    let length = file.metadata()?.len();
-    if length > MAX_RECORDING_BYTES {
-        return Err(Problem::TooLarge);
+fn runs_in(text: &str, path: &Path) -> Result<Vec<Recording>, Problem> {
+    let Documents { whole, damaged } = Documents::split(text);
+    let reader = whole.iter().take(MAX_RECORDS_SNIFFED).find_map(|document| Reader::of(document));
+    let (mut runs, unread) = match reader {
+        Some(Reader::OfRecords(read)) => (vec![read(&whole)], 0),
+        Some(Reader::OfRuns(read)) => {
+            let runs: Vec<_> = whole.iter().filter_map(|document| read(document, path)).collect();
+            let unread = whole.len() - runs.len();
+            (runs, unread)
+        }
+        None => (Vec::new(), 0),
+    };
+    runs.first_mut().ok_or_else(|| describe(text))?.skipped += damaged + unread;
+    Ok(runs)
+}
+
+enum Reader {
+    /// Each document is a run, or else is `None`.
+    OfRuns(fn(&str, &Path) -> Option<Recording>),
+    /// The documents together are one run.
+    OfRecords(fn(&[&str]) -> Recording),
+}
+
+impl Reader {
+    fn of(document: &str) -> Option<Self> {
+        if document.starts_with('[') {
+            let items = documents::items(document)?;
+            return match items.iter().take(MAX_RECORDS_SNIFFED).find_map(|item| Self::of(item))? {
+                Self::OfRecords(_) => Some(Self::OfRuns(|array, _| records_in(array))),
+                Self::OfRuns(_) => None,
+            };
+        }
+        let signs = Signs::of(document)?;
+        let has = |names: &[&str]| names.iter().all(|name| signs.has(name));
+        Some(match () {
+            () if signs.text("schema_version").starts_with("ATIF-") && has(&["steps"]) => Self::OfRuns(atif::read),
+            () if signs.text("trajectory_format").starts_with("mini-swe-agent") => {
+                Self::OfRuns(|run, _| mini_swe_agent::read(run))
+            }
+            () if has(&["trajectory", "history"]) => Self::OfRuns(|run, _| swe_agent::read(run)),
+            () if has(&["history", "instance_id"]) => Self::OfRuns(|row, _| openhands::read_evaluation(row)),
+            () if has(&["kind", "source"]) => Self::OfRecords(openhands_sdk::read),
+            () if has(&["source", "action"]) || has(&["source", "observation"]) => Self::OfRecords(openhands::read),
+            () if has(&["type", "payload"]) => Self::OfRecords(codex::read),
+            () if has(&["sessionId", "uuid"]) || has(&["session_id", "type"]) => Self::OfRecords(claude_code::read),
+            () if has(&["messages"]) || has(&["response"]) || has(&["input", "model"]) => {
+                Self::OfRuns(|row, _| messages::read_row(row))
+            }
+            () if has(&["role"]) => Self::OfRecords(messages::read),
+            () => return None,
+        })
     }
-    let mut bytes = Vec::with_capacity(length as usize);
-    file.take(MAX_RECORDING_BYTES).read_to_end(&mut bytes)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    IMPORTERS.iter().find_map(|importer| importer(&text)).unwrap_or_else(|| Err(describe(&text)))
+}
+
+/// The run whose records are the items of `array`.
+fn records_in(array: &str) -> Option<Recording> {
+    let items = documents::items(array)?;
+    let Reader::OfRecords(read) = items.iter().find_map(|item| Reader::of(item))? else { return None };
+    mini_swe_agent::read_bare(&items).or_else(|| Some(read(&items)))
 }
 
 /// What a file is, given that no importer wants it.

@@ -6,7 +6,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Address, Status, Upshot};
-use crate::session::{Actor, Adherence, Evidence, Note, Operator, Origin, RevisionState, Rule, Session, TriggerKind};
+use crate::journal::Loaded;
+use crate::rollout::{Entry, Usage};
+use crate::session::{
+    Actor, Adherence, Evidence, Note, Operator, Origin, RevisionState, Rule, Session, TaskOutcome, TriggerKind,
+};
 
 #[derive(Serialize)]
 pub struct NoteJson<'a> {
@@ -95,6 +99,7 @@ impl SessionJson {
 
 #[derive(Serialize)]
 struct TriggerJson<'a> {
+    session: &'a str,
     turn: u32,
     kind: TriggerKind,
     reason: &'a str,
@@ -113,32 +118,70 @@ pub struct ShowJson<'a> {
     withheld_attempts: usize,
     critic_tokens: u64,
     notices: Vec<&'a str>,
+    runs: Vec<RunJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct RunJson<'a> {
+    id: &'a str,
+    parent: Option<&'a str>,
+    title: String,
+    turns: u32,
+    tool_calls: usize,
+    tokens: Usage,
+    started: Option<Timestamp>,
+    outcome: Option<TaskOutcome>,
+}
+
+impl<'a> RunJson<'a> {
+    fn new(session: &'a Session) -> Self {
+        let (rollout, mut tokens) = (&session.rollout, Usage::default());
+        rollout.turns_after(0).filter_map(|turn| turn.usage).for_each(|usage| tokens += usage);
+        Self {
+            id: session.id(),
+            parent: session.header.parent.as_deref(),
+            title: session.title(),
+            turns: rollout.turn_count(),
+            tool_calls: rollout.actions_after(0).count(),
+            tokens,
+            started: rollout.turn(1).and_then(|turn| turn.at),
+            outcome: session.outcome(),
+        }
+    }
+}
+
+fn triggers(session: &Session) -> impl Iterator<Item = TriggerJson<'_>> {
+    session.reviews.iter().flat_map(move |review| {
+        let outcome = Upshot::of(session, review).to_string().to_lowercase();
+        review.triggers.iter().map(move |trigger| TriggerJson {
+            session: session.id(),
+            turn: review.turn,
+            kind: trigger.kind,
+            reason: &trigger.reason,
+            review: review.number,
+            outcome: outcome.clone(),
+        })
+    })
 }
 
 impl<'a> ShowJson<'a> {
-    pub fn new(session: &'a Session, skipped_records: usize) -> Self {
-        let triggers = session.reviews.iter().flat_map(|review| {
-            let outcome = Upshot::of(session, review).to_string().to_lowercase();
-            review.triggers.iter().map(move |trigger| TriggerJson {
-                turn: review.turn,
-                kind: trigger.kind,
-                reason: &trigger.reason,
-                review: review.number,
-                outcome: outcome.clone(),
-            })
-        });
-        let rollout = &session.rollout;
+    /// The totals leave out the sub-agents of the runs given.
+    pub fn new(runs: &'a [Loaded]) -> Self {
+        let all = || runs.iter().map(|run| &run.session);
+        let main =
+            || all().enumerate().filter(|(index, run)| *index == 0 || run.header.parent.is_none()).map(|(_, run)| run);
+        let entries = main().flat_map(|session| session.rollout.entries());
         Self {
-            format: format_name(session),
-            turns: rollout.turn_count(),
-            tool_calls: rollout.actions_after(0).count(),
-            skipped_records,
-            triggers: triggers.collect(),
-            notes: session.notes.iter().map(|note| NoteJson::new(session, note)).collect(),
-            withheld_attempts: rollout.entries().iter().filter_map(|entry| entry.attempt()).count()
-                - rollout.turn_count() as usize,
-            critic_tokens: session.calls.usage.total(),
-            notices: session.notices.iter().map(|(_, text)| text.as_str()).collect(),
+            format: all().next().map_or("", format_name),
+            turns: main().map(|session| session.rollout.turn_count()).sum(),
+            tool_calls: main().map(|session| session.rollout.actions_after(0).count()).sum(),
+            skipped_records: runs.iter().map(|run| run.skipped).sum(),
+            triggers: main().flat_map(triggers).collect(),
+            notes: main().flat_map(|session| session.notes.iter().map(|note| NoteJson::new(session, note))).collect(),
+            withheld_attempts: entries.filter(|entry| matches!(entry, Entry::Withheld(_))).count(),
+            critic_tokens: main().map(|session| session.calls.usage.total()).sum(),
+            notices: main().flat_map(|session| &session.notices).map(|(_, text)| text.as_str()).collect(),
+            runs: all().map(RunJson::new).collect(),
         }
     }
 }
@@ -146,6 +189,6 @@ impl<'a> ShowJson<'a> {
 pub(super) fn format_name(session: &Session) -> &str {
     match &session.header.origin {
         Origin::Live { .. } => "journal",
-        Origin::Recording { format } => format,
+        Origin::Recording { format, .. } => format,
     }
 }

@@ -76,6 +76,7 @@ pub fn describe_session(session: &Session, skipped_records: usize) -> String {
         count(rollout.actions_after(0).count(), "tool call"),
         count(session.reviews.len(), "review"),
         count(session.notes.len(), "note"),
+        session.outcome().map(|outcome| outcome.to_string()).unwrap_or_default(),
         if skipped_records > 0 {
             format!("{} skipped", count(skipped_records, "damaged record"))
         } else {

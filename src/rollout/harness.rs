@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::text::pattern;
-use super::{Call, Observation, Reply, Step, terminus};
+use super::{Call, Observation, Reply, Step, tagged_calls, terminus};
 
 /// What mini-swe-agent prints to finish: today's marker, then the earliest one.
 pub(super) const SUBMIT_MARKERS: [&str; 2] = ["COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT", "MINI_SWE_AGENT_FINAL_OUTPUT"];
@@ -66,6 +66,12 @@ pub enum Harness {
     /// Writes its keystrokes in its reply, and must say twice that it has finished.
     #[strum(to_string = "Terminus-2")]
     Terminus,
+    /// Finishes with `submit`. A reply with no command is a format error.
+    #[strum(to_string = "SWE-agent")]
+    SweAgent,
+    /// Writes its calls in its reply, as `<function=NAME>` tags.
+    #[strum(to_string = "agent")]
+    TaggedCalls,
     /// Finishes with a `finish` tool or a plain reply.
     OpenHands,
     /// Any other that does the same.
@@ -106,7 +112,7 @@ impl Harness {
 
     /// Whether its commands are in the text of its replies, and their results in `user` messages.
     pub fn can_act_in_text(self) -> bool {
-        matches!(self, Self::MiniSweAgent | Self::Terminus)
+        matches!(self, Self::MiniSweAgent | Self::Terminus | Self::SweAgent | Self::TaggedCalls)
     }
 
     /// Whether every compaction of its is known by its summary, so that anything else is a rewind.
@@ -128,6 +134,7 @@ impl Harness {
         match self {
             _ if !reply.calls.is_empty() => {}
             Self::Terminus => return terminus::read(reply),
+            Self::TaggedCalls => return tagged_calls::read(reply),
             Self::MiniSweAgent => {
                 let mut blocks =
                     FENCED_COMMAND.captures_iter(&reply.text).chain(TAGGED_COMMAND.captures_iter(&reply.text));

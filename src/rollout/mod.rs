@@ -13,6 +13,7 @@ mod outcome;
 mod path;
 mod repetition;
 mod shell;
+mod tagged_calls;
 mod terminus;
 mod test_report;
 pub mod text;
@@ -52,6 +53,16 @@ pub enum Step {
     /// The newest reply was a finish that the agent never got.
     Withheld,
     Break(Break),
+}
+
+impl Step {
+    /// One message of the person's can come as several blocks, which are joined.
+    pub fn add_to(self, steps: &mut Vec<Self>) {
+        match (self, steps.last_mut()) {
+            (Self::Person(more), Some(Self::Person(text))) => *text = format!("{text}\n{more}"),
+            (step, _) => steps.push(step),
+        }
+    }
 }
 
 /// A point at which the agent's history stopped being a plain extension of itself.
@@ -144,6 +155,7 @@ impl Rollout {
             text: reply.text,
             reasoning: reply.reasoning,
             usage: reply.usage,
+            at: reply.at,
             actions,
             feedback: Vec::new(),
         };

@@ -35,14 +35,20 @@ struct CommandResult {
     wall_time_seconds: f64,
 }
 
-/// mini-swe-agent's default result since version 2.
+/// mini-swe-agent's default result since version 2, and Codex's for a patch or its older shell.
 #[derive(Deserialize)]
 struct JsonResult {
-    returncode: i32,
+    returncode: Option<i32>,
+    metadata: Option<Metadata>,
     output: Option<String>,
     output_head: Option<String>,
     output_tail: Option<String>,
     exception_info: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    exit_code: i32,
 }
 
 impl Observation {
@@ -52,14 +58,20 @@ impl Observation {
         Self { call_id, ..unwrapped.unwrap_or_else(|| Self::from_prose(content)) }
     }
 
+    /// Harnesses also flag a command that merely exited badly, which its exit code says better.
+    pub fn flagged(self, is_error: bool) -> Self {
+        Self { is_error: self.is_error || (is_error && self.exit_code.is_none()), ..self }
+    }
+
     fn from_json(content: &str) -> Option<Self> {
         let result: JsonResult = content.starts_with('{').then(|| serde_json::from_str(content).ok())??;
+        let exit_code = result.returncode.or(result.metadata.map(|metadata| metadata.exit_code))?;
         let output = match (result.output, result.output_head, result.output_tail) {
             (Some(output), ..) => output,
             (None, Some(head), Some(tail)) => join_cut(&head, &tail),
             _ => return None,
         };
-        Some(Self::finished(output, result.returncode, result.exception_info.as_deref()))
+        Some(Self::finished(output, exit_code, result.exception_info.as_deref()))
     }
 
     fn from_tags(content: &str) -> Option<Self> {

@@ -11,7 +11,8 @@ pub struct Repetition<'a> {
 impl Repetition<'_> {
     /// "4, 6 and 8".
     pub fn list_turns(&self) -> String {
-        let turns: Vec<String> = self.turns.iter().map(u32::to_string).collect();
+        let mut turns: Vec<String> = self.turns.iter().map(u32::to_string).collect();
+        turns.dedup();
         match turns.split_last() {
             Some((last, earlier)) if !earlier.is_empty() => format!("{} and {last}", earlier.join(", ")),
             _ => turns.concat(),

@@ -2,6 +2,7 @@
 
 use std::ops::AddAssign;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Call, Kind, Observation, claim};
@@ -18,6 +19,23 @@ pub struct Reply {
     pub calls: Vec<Call>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// When it was given, if a recording says. A journal has a time for every record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<Timestamp>,
+}
+
+impl Reply {
+    /// Adds the next piece of the same reply. A later count of its tokens replaces an earlier one.
+    pub fn extend(&mut self, piece: Self) {
+        for (whole, part) in [(&mut self.text, piece.text), (&mut self.reasoning, piece.reasoning)] {
+            if !whole.is_empty() && !part.is_empty() {
+                whole.push('\n');
+            }
+            whole.push_str(&part);
+        }
+        self.calls.extend(piece.calls);
+        self.usage = piece.usage.or(self.usage);
+    }
 }
 
 /// Tokens of one model call. `input` includes `cached`.
@@ -48,6 +66,7 @@ pub struct Turn {
     pub text: String,
     pub reasoning: String,
     pub usage: Option<Usage>,
+    pub at: Option<Timestamp>,
     pub actions: Vec<Action>,
     /// What the harness said that answers no call.
     pub feedback: Vec<String>,
@@ -62,7 +81,7 @@ impl Turn {
         let Some(index) =
             find(&|action| named(action) && waiting(action)).or_else(|| find(&named)).or_else(|| find(&waiting))
         else {
-            return self.feedback.push(observation.output);
+            return self.feedback.extend(Some(observation.output).filter(|text| !text.is_empty()));
         };
         // A result can come in two parts, or come again after a compaction.
         if let Some(earlier) = self.actions[index].result.as_ref() {

@@ -27,7 +27,16 @@ pub enum Origin {
     /// `family` is shared by every session that a given request could belong to.
     Live { family: Fingerprint },
     /// Nothing can be delivered, so notes are hypothetical.
-    Recording { format: String },
+    Recording { format: String, outcome: Option<TaskOutcome> },
+}
+
+/// What a benchmark's own tests made of a recorded run. No critic is ever told.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, Serialize, Deserialize)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum TaskOutcome {
+    Resolved,
+    Unresolved,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 pub use call::{CallLog, CriticCall, Part, Purpose, Speaker};
 pub use decision::{Decision, Receipt, Refusal};
-pub use event::{Agent, CriticChoice, Event, Header, Hold, HoldEnd, Origin, Record, StandIn};
+pub use event::{Agent, CriticChoice, Event, Header, Hold, HoldEnd, Origin, Record, StandIn, TaskOutcome};
 pub use message::{Carries, Delivery};
 pub use note::{
     Actor, Adherence, Cause, Content, Ending, Evidence, Mark, Note, NoteState, Revision, RevisionId, RevisionState,
@@ -118,6 +118,10 @@ impl Session {
 
     pub fn is_recording(&self) -> bool {
         matches!(self.header.origin, Origin::Recording { .. })
+    }
+
+    pub fn outcome(&self) -> Option<TaskOutcome> {
+        if let Origin::Recording { outcome, .. } = self.header.origin { outcome } else { None }
     }
 
     pub fn note(&self, number: u32) -> Option<&Note> {

@@ -13,7 +13,7 @@ use crate::session::{Actor, Header, Origin, Session};
 use crate::settings::{Gate, Settings, Strategy};
 
 /// Writes nothing and calls nobody. At each turn the critic sees only what had happened by then.
-pub fn replay(id: String, recording: Recording, settings: &Settings) -> Session {
+pub fn replay(id: String, parent: Option<String>, recording: Recording, settings: &Settings) -> Session {
     let mut settings = Settings { gate: Gate::Auto, ..settings.clone() };
     if settings.critic.strategy.needs_model() {
         settings.critic.strategy = Strategy::Rules;
@@ -21,8 +21,8 @@ pub fn replay(id: String, recording: Recording, settings: &Settings) -> Session 
     let header = Header {
         id,
         name: recording.name,
-        parent: None,
-        origin: Origin::Recording { format: recording.format.to_owned() },
+        parent,
+        origin: Origin::Recording { format: recording.format.to_owned(), outcome: recording.outcome },
     };
     let mut engine = Engine::new(Arc::new(settings), Session::new(header));
     feed(&mut engine, Input::Supervise { socket: None, inherited: Vec::new() });

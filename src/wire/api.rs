@@ -90,6 +90,11 @@ impl Api {
         HeaderValue::try_from(value).ok().map(sensitive).into_iter().collect()
     }
 
+    /// The messages in one element of a request's list.
+    pub fn read_entry(self, json: &str) -> Result<Vec<Message>, WireError> {
+        self.dialect().read_entry(json)
+    }
+
     pub fn read_reply(self, json: &str) -> Result<Completion, WireError> {
         self.dialect().read_reply(json)
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Message, Request, Secrets};
-use crate::rollout::{Break, Harness, History, Observation, Role, Rollout, Step};
+use crate::rollout::{Break, Harness, History, Role, Rollout, Step};
 
 /// The steps that bring `rollout`, whose last request was `history`, up to `request`.
 pub fn catch_up(
@@ -32,10 +32,8 @@ pub fn catch_up(
     let mut follows_a_turn = rollout.turn_count() > 0;
     for message in (start..messages.len()).filter_map(|index| request.message(index)) {
         follows_a_turn |= matches!(message, Message::Assistant(_));
-        match (step(message, harness, follows_a_turn), steps.last_mut()) {
-            // One message of the person's can come as several blocks.
-            (Some(Step::Person(more)), Some(Step::Person(text))) => *text = format!("{text}\n{more}"),
-            (step, _) => steps.extend(step),
+        if let Some(step) = message.into_step(harness, follows_a_turn) {
+            step.add_to(&mut steps);
         }
     }
     steps[unmasked..].iter_mut().for_each(|step| secrets.mask_step(step));
@@ -51,24 +49,10 @@ pub fn results_in(request: &Request, history: &History, secrets: &Secrets) -> Ve
         return Vec::new();
     }
     let results = (known + 1..messages.len()).take_while(|&index| messages[index].is_from(Role::Tool));
-    let mut steps: Vec<Step> = results.filter_map(|index| step(request.message(index)?, Harness::Chat, true)).collect();
+    let mut steps: Vec<Step> =
+        results.filter_map(|index| request.message(index)?.into_step(Harness::Chat, true)).collect();
     steps.iter_mut().for_each(|step| secrets.mask_step(step));
     steps
-}
-
-fn step(message: Message, harness: Harness, follows_a_turn: bool) -> Option<Step> {
-    Some(match message {
-        Message::System(_) => return None,
-        Message::User(text) => harness.read_user_message(text, follows_a_turn),
-        Message::Assistant(reply) => Step::Reply(harness.read_reply(reply)),
-        Message::Tool { call_id, content, is_error } => {
-            let result = Observation::read(call_id, content);
-            Step::Result(Observation {
-                is_error: result.is_error || (is_error && result.exit_code.is_none()),
-                ..result
-            })
-        }
-    })
 }
 
 /// For a request that parts from the history after `shared` messages: says how, and returns the

@@ -114,7 +114,7 @@ impl From<ChatMessage> for Reply {
             text: message.content.0,
             reasoning,
             calls: message.tool_calls.into_iter().map(Call::from).collect(),
-            usage: None,
+            ..Self::default()
         }
     }
 }

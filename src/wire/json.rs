@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
@@ -36,6 +37,18 @@ pub struct Text(pub String);
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         serde_json::Value::deserialize(from).map(|value| Self(flatten(value)))
+    }
+}
+
+/// A time, as RFC 3339 or as seconds since 1970. One with no zone is taken as UTC, and anything else as none.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Time(pub Option<Timestamp>);
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let value = serde_json::Value::deserialize(from)?;
+        let written = value.as_str().and_then(|text| text.parse().or_else(|_| format!("{text}Z").parse()).ok());
+        Ok(Self(written.or_else(|| Timestamp::from_millisecond((value.as_f64()? * 1e3) as i64).ok())))
     }
 }
 

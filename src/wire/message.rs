@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Api;
-use crate::rollout::{Fingerprint, Reply, Role};
+use crate::rollout::{Fingerprint, Harness, Observation, Reply, Role, Step};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Message {
@@ -19,6 +19,18 @@ pub enum Message {
 }
 
 impl Message {
+    /// `None` for a system message.
+    pub fn into_step(self, harness: Harness, follows_a_turn: bool) -> Option<Step> {
+        Some(match self {
+            Self::System(_) => return None,
+            Self::User(text) => harness.read_user_message(text, follows_a_turn),
+            Self::Assistant(reply) => Step::Reply(harness.read_reply(reply)),
+            Self::Tool { call_id, content, is_error } => {
+                Step::Result(Observation::read(call_id, content).flagged(is_error))
+            }
+        })
+    }
+
     /// Equal for two spellings of one message. `None` for system messages, which are no history.
     pub(super) fn fingerprint(&self, api: Api) -> Option<Fingerprint> {
         Some(match self {
@@ -48,19 +60,8 @@ impl Message {
     }
 }
 
-/// Adds the next piece of a reply to it.
-pub(super) fn extend_reply(reply: &mut Reply, piece: Reply) {
-    for (whole, part) in [(&mut reply.text, piece.text), (&mut reply.reasoning, piece.reasoning)] {
-        if !whole.is_empty() && !part.is_empty() {
-            whole.push('\n');
-        }
-        whole.push_str(&part);
-    }
-    reply.calls.extend(piece.calls);
-}
-
 /// A call's arguments: a string by the book, and an object from some servers.
-pub(super) fn arguments_text(arguments: Value) -> String {
+pub fn arguments_text(arguments: Value) -> String {
     match arguments {
         Value::Null => String::new(),
         Value::String(text) => text,

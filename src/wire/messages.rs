@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 
 use super::api::{Dialect, Outline};
 use super::json::{self, Text, or_default};
-use super::message::extend_reply;
 use super::reply::{ERROR_IN_STREAM, Progress};
 use super::splice::{self, Edit, span, text_part};
 use super::{Completion, Message, Prompt, Stop, WireError};
@@ -115,10 +114,12 @@ fn reply(blocks: Vec<Block>) -> Reply {
             tool: block.name,
             arguments: block.input.to_string(),
         });
-        extend_reply(
-            &mut reply,
-            Reply { text: block.text, reasoning: block.thinking, calls: Vec::from_iter(call), usage: None },
-        );
+        reply.extend(Reply {
+            text: block.text,
+            reasoning: block.thinking,
+            calls: Vec::from_iter(call),
+            ..Reply::default()
+        });
     }
     reply
 }

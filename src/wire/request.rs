@@ -11,7 +11,6 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::api::Outline;
 use super::json::{self, Text};
-use super::message::extend_reply;
 use super::{Api, Message, WireError};
 use crate::rollout::{Fingerprint, Insertion, Reply, Role};
 
@@ -128,6 +127,12 @@ struct Tool {
     function: Option<Box<Tool>>,
 }
 
+/// The names in a list of tool schemas, in any API's form.
+pub fn tool_names(schemas: &str) -> Vec<String> {
+    let tools: Vec<Tool> = json::parse(schemas).unwrap_or_default();
+    tools.into_iter().map(|tool| tool.name.or_else(|| tool.function?.name).unwrap_or_default()).collect()
+}
+
 impl Request {
     fn text(&self, span: &Range<usize>) -> Result<&str, WireError> {
         Ok(std::str::from_utf8(&self.body[span.clone()])?)
@@ -172,7 +177,7 @@ impl Request {
         let mut reply = Reply::default();
         for message in location.entries.clone().flat_map(|entry| self.decode(entry).unwrap_or_default()) {
             if let Message::Assistant(piece) = message {
-                extend_reply(&mut reply, piece);
+                reply.extend(piece);
             }
         }
         Some(Message::Assistant(reply))
@@ -207,8 +212,7 @@ impl Request {
     }
 
     pub fn tool_names(&self) -> Vec<String> {
-        let tools: Vec<Tool> = json::parse(self.tools()).unwrap_or_default();
-        tools.into_iter().map(|tool| tool.name.or_else(|| tool.function?.name).unwrap_or_default()).collect()
+        tool_names(self.tools())
     }
 
     /// The body with `insertions` spliced in, or `None` if it needs none. One whose place is among

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::api::{Dialect, Outline};
 use super::json::{self, Text, or_default};
-use super::message::{arguments_text, extend_reply};
+use super::message::arguments_text;
 use super::reply::{ERROR_IN_STREAM, Progress};
 use super::splice::{self, Edit, span};
 use super::{Completion, Message, Prompt, Stop, WireError};
@@ -139,7 +139,7 @@ impl TryFrom<Response> for Completion {
             output: tokens.output_tokens.unwrap_or(0),
         });
         let mut reply = Reply { usage, ..Reply::default() };
-        response.output.into_iter().flatten().for_each(|item| extend_reply(&mut reply, item.into_piece()));
+        response.output.into_iter().flatten().for_each(|item| reply.extend(item.into_piece()));
         Ok(Self { reply, stop, id: response.id })
     }
 }
@@ -199,7 +199,7 @@ impl Dialect for Responses {
                         None => progress.start_call(index, call),
                     }
                 }
-                extend_reply(&mut progress.completion.reply, piece);
+                progress.completion.reply.extend(piece);
             }
             ("response.completed" | "response.incomplete", _, Some(response)) => {
                 let mut whole = Completion::try_from(response)?;

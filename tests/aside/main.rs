@@ -8,6 +8,7 @@ mod cli;
 mod console;
 mod corpus;
 mod engine;
+mod formats;
 mod journal;
 mod opera;
 mod proxy;

@@ -23,6 +23,7 @@ fn a_stream_reads_the_same_split_at_any_byte() {
         |id: &str, tool: &str, arguments: &str| Call { id: id.into(), tool: tool.into(), arguments: arguments.into() };
     let calls = vec![call("a", "bash", "{}"), call("b", "read", "")];
     let expected = Reply {
+        at: None,
         text: "né 😀".into(),
         reasoning: "hm".into(),
         calls,

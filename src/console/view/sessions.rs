@@ -12,6 +12,7 @@ use super::{mark_row, pane};
 use crate::console::App;
 use crate::console::text::{paragraph, row};
 use crate::rollout::text::count;
+use crate::session::TaskOutcome;
 
 const EMPTY: &str = "
 No sessions yet. One appears here with an agent's first request.
@@ -42,7 +43,11 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, now: Timestamp) {
     let line = |&index: &usize| {
         let place = &app.places[index];
         let (session, status) = (&place.session, app.status(place));
-        let mut left = vec![Span::styled(format!(" {status:<10}"), status_style(status, theme))];
+        let mut left = vec![match session.outcome() {
+            Some(outcome @ TaskOutcome::Resolved) => Span::styled(format!(" {outcome:<11}"), theme.good),
+            Some(outcome @ TaskOutcome::Unresolved) => Span::styled(format!(" {outcome:<11}"), theme.bad),
+            None => Span::styled(format!(" {status:<11}"), status_style(status, theme)),
+        }];
         left.extend(
             (!session.is_recording())
                 .then(|| Span::styled(format!("{}  ", crate::console::text::fit(session.id(), 16)), theme.muted)),

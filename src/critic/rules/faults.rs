@@ -191,7 +191,7 @@ fn looping(rollout: &Rollout) -> Option<Content> {
     let texts = [
         format!("{command} gave the same result at turns {}, with no edit between.", found.list_turns()),
         format!(
-            "You have run {command} three times with the same result, and changed nothing between. Say what that result tells you, then take a different step."
+            "You have run {command} three times with the same result, and edited nothing between. Say what that result tells you, then take a different step."
         ),
         format!("The agent edits a file or tries something new, instead of {command}."),
     ];

@@ -73,7 +73,7 @@ fn purpose(tool: &str, operation: &str) -> (Kind, Option<ChangeKind>) {
             Kind::View
         }
         ("grep" | "glob" | "list" | "ls" | "list_dir" | "list_files" | "search" | "search_files" | "websearch", _)
-        | ("toolsearch" | "tool_search", _) => Kind::Search,
+        | ("toolsearch" | "tool_search" | "web_search", _) => Kind::Search,
         ("task" | "agent" | "delegate" | "spawn_agent" | "send_input" | "sendmessage" | "followup_task", _) => {
             Kind::Delegate
         }
@@ -82,7 +82,8 @@ fn purpose(tool: &str, operation: &str) -> (Kind, Option<ChangeKind>) {
             | "request_user_input",
             _,
         ) => Kind::Wait,
-        ("finish" | "submit", _) => Kind::Submit,
+        ("execute_ipython_cell", _) => Kind::Run,
+        ("finish" | "submit" | "mark_task_complete", _) => Kind::Submit,
         _ => Kind::Other,
     };
     (kind, None)

@@ -1,0 +1,218 @@
+//! Harbor's Agent Trajectory Interchange Format, version 1.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::builder::Builder;
+use super::{Recording, file};
+use crate::rollout::{Break, Call, Harness, Observation, Reply, Step, Usage};
+use crate::wire::json::{Text, Time, or_default};
+use crate::wire::{Message, arguments_text};
+
+/// What Terminus-2 says of a reply in which it has run nothing.
+const PARSE_ERROR: &str = "Previous response had parsing errors";
+
+#[derive(Deserialize)]
+struct Trajectory<'a> {
+    #[serde(default)]
+    agent: Author,
+    #[serde(borrow)]
+    steps: Vec<&'a RawValue>,
+    continued_trajectory_ref: Option<String>,
+    #[serde(borrow)]
+    subagent_trajectories: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Author {
+    name: String,
+    model_name: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    source: String,
+    #[serde(default)]
+    timestamp: Time,
+    #[serde(default)]
+    message: Text,
+    #[serde(default)]
+    reasoning_content: Text,
+    #[serde(default, deserialize_with = "or_default")]
+    tool_calls: Vec<ToolCall>,
+    #[serde(default, deserialize_with = "or_default")]
+    observation: Results,
+    metrics: Option<Metrics>,
+    is_copied_context: Option<bool>,
+    llm_call_count: Option<u64>,
+    #[serde(default, deserialize_with = "or_default")]
+    extra: Extra,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Extra {
+    is_sidechain: Option<bool>,
+    tool_result_is_error: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct ToolCall {
+    #[serde(default, deserialize_with = "or_default")]
+    tool_call_id: String,
+    function_name: String,
+    #[serde(default)]
+    arguments: Value,
+}
+
+#[derive(Default, Deserialize)]
+struct Results {
+    #[serde(default, deserialize_with = "or_default")]
+    results: Vec<ToolResult>,
+}
+
+#[derive(Deserialize)]
+struct ToolResult {
+    source_call_id: Option<String>,
+    #[serde(default)]
+    content: Text,
+    subagent_trajectory_ref: Option<serde::de::IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Metrics {
+    prompt_tokens: Option<u64>,
+    cached_tokens: Option<u64>,
+    completion_tokens: Option<u64>,
+}
+
+pub fn read(document: &str, path: &Path) -> Option<Recording> {
+    let trajectory: Trajectory = serde_json::from_str(document).ok()?;
+    let start = || Builder::new("atif", harness(&trajectory.agent.name));
+    let mut reading = Reading { main: start(), sidechain: start(), earlier: HashSet::new() };
+    reading.main.name_model(trajectory.agent.model_name.clone());
+
+    let (mut next, mut followed) = (reading.add(trajectory, path), HashSet::new());
+    // Only a file beside this one, whatever the reference says.
+    while let Some(name) = next.take().and_then(|name| Some(Path::new(&name).file_name()?.to_owned())) {
+        if !followed.insert(name.clone()) {
+            break;
+        }
+        let add = |text: &str| Ok(serde_json::from_str(text).map(|more| reading.add(more, path)));
+        match file::with_text(&path.with_file_name(&name), add) {
+            Ok(Ok(further)) => next = further,
+            _ => reading
+                .main
+                .push(Step::Feedback(format!("[The run goes on in {}, which cannot be read.]", name.display()))),
+        }
+    }
+    let mut recording = reading.main.recording;
+    recording.children.extend(Some(reading.sidechain.recording).filter(|child| !child.steps.is_empty()));
+    Some(recording)
+}
+
+fn harness(name: &str) -> Harness {
+    match name {
+        "claude-code" => Harness::ClaudeCode,
+        "codex" => Harness::Codex,
+        "opencode" => Harness::OpenCode,
+        "mini-swe-agent" => Harness::MiniSweAgent,
+        "swe-agent" => Harness::SweAgent,
+        "terminus" | "terminus-1" | "terminus-2" => Harness::Terminus,
+        _ if name.starts_with("openhands") => Harness::OpenHands,
+        _ => Harness::Chat,
+    }
+}
+
+struct Reading {
+    main: Builder,
+    sidechain: Builder,
+    /// The messages of the files before this one.
+    earlier: HashSet<String>,
+}
+
+impl Reading {
+    /// Returns the name of the file that continues it.
+    fn add(&mut self, trajectory: Trajectory, path: &Path) -> Option<String> {
+        let (mut is_in_copy, is_continued) = (!self.earlier.is_empty(), trajectory.continued_trajectory_ref.is_some());
+        for record in trajectory.steps {
+            let Some(entry) = self.main.parse::<Entry>(record.get()) else { continue };
+            // Before version 1.5, a continuation's copy of the history has no mark.
+            is_in_copy &= self.earlier.contains(&entry.message.0);
+            self.earlier.extend(is_continued.then(|| entry.message.0.clone()));
+            if is_in_copy || entry.is_copied_context == Some(true) {
+                continue;
+            }
+            add_entry(if entry.extra.is_sidechain == Some(true) { &mut self.sidechain } else { &mut self.main }, entry);
+        }
+        for embedded in trajectory.subagent_trajectories.unwrap_or_default() {
+            match read(embedded.get(), path) {
+                Some(child) => self.main.recording.children.push(child),
+                None => self.main.recording.skipped += 1,
+            }
+        }
+        trajectory.continued_trajectory_ref
+    }
+}
+
+fn add_entry(run: &mut Builder, entry: Entry) {
+    let summarises = entry.observation.results.iter().any(|result| result.subagent_trajectory_ref.is_some());
+    match entry.source.as_str() {
+        "agent" if entry.llm_call_count != Some(0) => add_reply(run, entry),
+        "user" => run.message(Message::User(entry.message.0)),
+        "system" if summarises => run.push(Step::Break(Break::Compacted)),
+        "system" if run.recording.steps.is_empty() => run.system(entry.message.0),
+        _ => {
+            let results = entry.observation.results.into_iter().map(|result| result.content);
+            let said = [entry.message].into_iter().chain(results).filter(|Text(text)| !text.is_empty());
+            said.for_each(|Text(text)| run.push(Step::Feedback(text)));
+        }
+    }
+}
+
+fn add_reply(run: &mut Builder, entry: Entry) {
+    let harness = run.recording.agent.harness;
+    let calls: Vec<_> = entry.tool_calls.into_iter().map(Call::from).collect();
+    // One screen answers all of Terminus-2's keystrokes, and it ends with the last of them.
+    let last_typed = calls.iter().rfind(|call| harness == Harness::Terminus && call.tool == "bash");
+    let unnamed_answers = last_typed.map(|call| call.id.clone()).unwrap_or_default();
+
+    // Harbor splits one of Claude Code's replies into steps, and only the first has its tokens.
+    match run.last_reply().filter(|_| harness == Harness::ClaudeCode && entry.metrics.is_none()) {
+        Some(reply) => {
+            let is_invented = !calls.is_empty() && entry.message.0.starts_with("Executed ");
+            let text = if is_invented { String::new() } else { entry.message.0 };
+            reply.extend(Reply { text, calls, ..Reply::default() });
+        }
+        None => {
+            let usage = entry.metrics.map(|metrics| Usage {
+                input: metrics.prompt_tokens.unwrap_or(0),
+                cached: metrics.cached_tokens.unwrap_or(0),
+                output: metrics.completion_tokens.unwrap_or(0),
+            });
+            let (Text(text), Text(reasoning)) = (entry.message, entry.reasoning_content);
+            let reply = Reply { text, reasoning, calls, usage, at: entry.timestamp.0 };
+            let was_refused = entry.observation.results.iter().any(|result| result.content.0.starts_with(PARSE_ERROR));
+            run.push(Step::Reply(if was_refused { reply } else { harness.read_reply(reply) }));
+        }
+    }
+    for result in entry.observation.results {
+        let seen =
+            Observation::read(result.source_call_id.unwrap_or_else(|| unnamed_answers.clone()), result.content.0);
+        run.push(Step::Result(seen.flagged(entry.extra.tool_result_is_error == Some(true))));
+    }
+}
+
+impl From<ToolCall> for Call {
+    fn from(ToolCall { tool_call_id: id, function_name, arguments }: ToolCall) -> Self {
+        match (function_name.as_str(), arguments["keystrokes"].as_str()) {
+            ("bash_command", Some(keystrokes)) => Self::shell(id, keystrokes.trim()),
+            _ => Self { id, tool: function_name, arguments: arguments_text(arguments) },
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The JSON values in a file, whether it holds one, one to a line, or several spread over lines.
+
+use std::collections::HashMap;
+
+use serde_json::value::RawValue;
+
+pub struct Documents<'a> {
+    pub whole: Vec<&'a str>,
+    pub damaged: usize,
+}
+
+impl<'a> Documents<'a> {
+    /// After damage, reading goes on at the next line that starts a value.
+    pub fn split(text: &'a str) -> Self {
+        let mut found = Self { whole: Vec::new(), damaged: 0 };
+        let mut rest = text.trim_start();
+        while !rest.is_empty() {
+            let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
+            let end = match values.next() {
+                Some(Ok(value)) if rest.starts_with(['{', '[']) => {
+                    found.whole.push(value.get());
+                    values.byte_offset()
+                }
+                // The items of a damaged array are not a file's records: it is being rewritten.
+                _ if rest.starts_with('[') && found.whole.is_empty() && opens_an_array_of_objects(rest) => break,
+                _ => {
+                    found.damaged += 1;
+                    let mut line_starts = rest.match_indices('\n').map(|(at, _)| at + 1);
+                    line_starts.find(|&at| rest[at..].starts_with(['{', '['])).unwrap_or(rest.len())
+                }
+            };
+            rest = rest[end..].trim_start();
+        }
+        found
+    }
+}
+
+fn opens_an_array_of_objects(text: &str) -> bool {
+    text[1..].trim_start().starts_with('{')
+}
+
+pub fn items(array: &str) -> Option<Vec<&str>> {
+    Some(texts(serde_json::from_str(array).ok()?))
+}
+
+pub fn texts(values: Vec<&RawValue>) -> Vec<&str> {
+    values.into_iter().map(RawValue::get).collect()
+}
+
+/// An object's fields, none of them decoded, by which its format is told.
+pub struct Signs<'a>(HashMap<String, &'a RawValue>);
+
+impl<'a> Signs<'a> {
+    pub fn of(document: &'a str) -> Option<Self> {
+        serde_json::from_str(document).ok().map(Self)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    /// Empty unless the field is a string.
+    pub fn text(&self, name: &str) -> String {
+        self.0.get(name).and_then(|value| serde_json::from_str(value.get()).ok()).unwrap_or_default()
+    }
+}

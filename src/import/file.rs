@@ -1,0 +1,72 @@
+//! A recording's text, from a file, an archive, standard input or a folder of events.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::{MAX_RECORDING_BYTES, Problem};
+
+const GZIP: [u8; 2] = [0x1f, 0x8b];
+const ZSTD: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+
+/// Whether a file met in a folder is worth a look.
+pub fn may_hold_a_recording(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
+    [".json", ".jsonl", ".traj"].iter().any(|end| name.ends_with(end))
+}
+
+/// Whether `path` is one OpenHands conversation, kept as a file for each event.
+pub fn is_event_folder(path: &Path) -> bool {
+    path.is_dir() && !event_files(path).is_empty()
+}
+
+pub(super) fn with_text<T>(path: &Path, read: impl FnOnce(&str) -> Result<T, Problem>) -> Result<T, Problem> {
+    let decoded = |bytes: Vec<u8>| encoding_rs::UTF_8.decode(&bytes).0.into_owned() + "\n";
+    match path.is_dir() {
+        true => read(&event_files(path).iter().map(|file| bytes_of(file).map(decoded)).collect::<Result<String, _>>()?),
+        false => read(&encoding_rs::UTF_8.decode(&bytes_of(path)?).0),
+    }
+}
+
+fn bytes_of(path: &Path) -> Result<Vec<u8>, Problem> {
+    let stored = if path == Path::new("-") { within_limit(io::stdin(), 0)? } else { read_file(path)? };
+    let inflated = |decoder: &mut dyn Read| {
+        within_limit(decoder, stored.len() as u64).map_err(|problem| match problem {
+            Problem::Unreadable(cause) => Problem::BadArchive(cause),
+            other => other,
+        })
+    };
+    match () {
+        () if stored.starts_with(&GZIP) => inflated(&mut flate2::read::MultiGzDecoder::new(&stored[..])),
+        () if stored.starts_with(&ZSTD) => inflated(&mut zstd::Decoder::new(&stored[..])?),
+        () => Ok(stored),
+    }
+}
+
+fn read_file(path: &Path) -> Result<Vec<u8>, Problem> {
+    let file = File::open(path)?;
+    let length = file.metadata()?.len();
+    if length > MAX_RECORDING_BYTES { Err(Problem::TooLarge) } else { within_limit(file, length) }
+}
+
+fn within_limit(source: impl Read, expected: u64) -> Result<Vec<u8>, Problem> {
+    let mut bytes = Vec::with_capacity(expected as usize);
+    let length = source.take(MAX_RECORDING_BYTES + 1).read_to_end(&mut bytes)?;
+    if length as u64 > MAX_RECORDING_BYTES { Err(Problem::TooLarge) } else { Ok(bytes) }
+}
+
+/// In the order of their numbers: `event-00012-UUID.json`, or earlier `12.json`.
+fn event_files(conversation: &Path) -> Vec<PathBuf> {
+    let is_events = conversation.file_name().is_some_and(|name| name == "events");
+    let inside = ["events", "event_service/events"].map(|folder| conversation.join(folder));
+    let folder = inside.into_iter().find(|folder| folder.is_dir()).or(is_events.then(|| conversation.to_owned()));
+    let numbered = |path: PathBuf| {
+        let name = path.file_name()?.to_str()?.strip_suffix(".json")?;
+        Some((name.trim_start_matches("event-").split('-').next()?.parse::<u64>().ok()?, path))
+    };
+    let entries = folder.and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+    let mut files: Vec<_> = entries.filter_map(|entry| numbered(entry.path())).collect();
+    files.sort();
+    files.into_iter().map(|(_, path)| path).collect()
+}

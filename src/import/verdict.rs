@@ -1,0 +1,52 @@
+//! Whether a run solved its task, as the result files beside it say.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{Recording, file};
+use crate::session::TaskOutcome;
+use crate::wire::json;
+
+/// A flag, or a reward.
+pub fn of_value(value: &Value) -> Option<TaskOutcome> {
+    let is_resolved = value.as_bool().or_else(|| Some(value.as_f64()? > 0.0))?;
+    Some(if is_resolved { TaskOutcome::Resolved } else { TaskOutcome::Unresolved })
+}
+
+pub fn fill_in(runs: &mut [Recording], path: &Path) {
+    let Some(folder) = path.parent().filter(|_| path.is_file()) else { return };
+    let report = read_json(&folder.join("report.json"));
+    let graded_patch = file::with_text(&folder.join("patch.diff"), |text| Ok(text.trim().to_owned())).ok();
+    let is_alone = runs.len() == 1;
+    for run in runs.iter_mut().filter(|run| run.outcome.is_none()) {
+        // A report can be left over from another attempt.
+        let is_for_another = graded_patch.as_ref().zip(run.patch.as_ref()).is_some_and(|(a, b)| a != b.trim());
+        let reported = report.as_ref().filter(|_| !is_for_another).and_then(|it| in_report(it, run.name.as_deref()?));
+        let is_a_trial =
+            is_alone && path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("trajectory.json"));
+        run.outcome = reported.or_else(|| is_a_trial.then(|| in_trial(folder))?);
+    }
+}
+
+fn read_json(path: &Path) -> Option<Value> {
+    file::with_text(path, |text| Ok(json::parse(text).ok())).ok()?
+}
+
+/// SWE-bench's report on one instance, or on a batch.
+fn in_report(report: &Value, instance: &str) -> Option<TaskOutcome> {
+    let lists = |name: &str| report[name].as_array().is_some_and(|ids| ids.iter().any(|id| id == instance));
+    let is_about_it = report["instance_id"] == instance;
+    match () {
+        () if lists("resolved_ids") => Some(TaskOutcome::Resolved),
+        () if lists("unresolved_ids") || lists("empty_patch_ids") => Some(TaskOutcome::Unresolved),
+        () => of_value(&if is_about_it { report } else { &report[instance] }["resolved"]),
+    }
+}
+
+/// Harbor's files, which lie beside the trajectory's `agent` folder.
+fn in_trial(folder: &Path) -> Option<TaskOutcome> {
+    let reward = |path: &str| read_json(&folder.join(path));
+    let in_result = || reward("../result.json")?.pointer("/verifier_result/rewards/reward").cloned();
+    of_value(&reward("reward.txt").or_else(|| reward("../verifier/reward.txt")).or_else(in_result)?)
+}
