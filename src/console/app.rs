@@ -111,9 +111,7 @@ impl App {
 
     /// The sessions' indexes, those that wait for a person first.
     pub(super) fn listed(&self) -> Vec<usize> {
-        let mut order: Vec<usize> = (0..self.places.len())
-            .filter(|&index| self.only.is_none() || self.places[index].session.socket == self.only)
-            .collect();
+        let mut order: Vec<usize> = (0..self.places.len()).filter(|&index| self.is_listed(index)).collect();
         // Live sessions keep their order, or the list would shuffle with every turn.
         let rank = |place: &Place| {
             (self.status(place), std::cmp::Reverse(place.session.updated.filter(|_| place.session.ended.is_some())))
@@ -160,6 +158,32 @@ impl App {
             self.current = first.or(listed.first()).copied().unwrap_or(0);
             self.is_listing = first.is_none() || second.is_some();
         }
+        self.follow_the_agent();
+    }
+
+    /// Beside one agent that a person sits at, the console goes with it into each new conversation.
+    fn follow_the_agent(&mut self) {
+        let is_busy = self.is_steered || self.draft.is_some() || self.page.is_some();
+        if self.only.is_none() || is_busy || self.open_place().is_some_and(|place| place.session.hold.is_some()) {
+            return;
+        }
+        let is_conversation = |&index: &usize| {
+            let session = &self.places[index].session;
+            session.header.parent.is_none() && session.agent.harness.is_interactive()
+        };
+        let conversations = self.listed().into_iter().filter(is_conversation);
+        if let Some(newest) = conversations.max_by_key(|&index| self.places[index].session.updated) {
+            (self.current, self.is_listing) = (newest, false);
+        }
+    }
+
+    /// The indexes of the listed sessions in which a note waits for a person.
+    pub(super) fn pending(&self) -> impl Iterator<Item = usize> {
+        (0..self.places.len()).filter(|&index| self.is_listed(index) && self.places[index].session.pending().is_some())
+    }
+
+    fn is_listed(&self, index: usize) -> bool {
+        self.only.is_none() || self.places[index].session.socket == self.only
     }
 
     fn add_output(&mut self, more: &str) {
@@ -281,8 +305,8 @@ impl App {
             .is_some_and(|place| place.revision().map(|it| it.id) == place.session.pending().map(|it| it.id));
         let count = self.places.len();
         let mut round = (0..count).map(|step| (self.current + step + usize::from(is_on_it)) % count);
-        let listed = self.listed();
-        match round.find(|index| listed.contains(index) && self.places[*index].session.pending().is_some()) {
+        let pending: Vec<_> = self.pending().collect();
+        match round.find(|index| pending.contains(index)) {
             Some(index) => {
                 (self.current, self.is_listing, self.is_steered) = (index, false, true);
                 self.places[index].follow();

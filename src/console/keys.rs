@@ -93,7 +93,7 @@ pub const BINDINGS: &[Binding] = {
         bind(Move, &["Enter", "Space"], Open, "open", "Expand a turn; go to a note's evidence; inspect a review or audit"),
         bind(Move, &["["], PreviousRevision, "earlier", "Show the previous revision or note"),
         bind(Move, &["]"], NextRevision, "later", "Show the next revision or note"),
-        bind(Move, &["p"], Pending, "pending", "Go to the next pending note, in any session"),
+        bind(Move, &["p"], Pending, "pending", "Go to the next pending note, in any listed session"),
         bind(Move, &["m"], Message, "message", "Show the exact message that the model gets"),
         bind(Move, &["/"], Search, "search", "Search the rollout"),
         bind(Move, &["n"], NextMatch, "next", "Next match"),

@@ -11,9 +11,6 @@ use crate::rollout::{Break, Harness, Reply, Step};
 use crate::wire::json::{self, Time, or_default};
 use crate::wire::{Api, Message};
 
-/// How the messages start that Claude Code writes as the user, but never sends in this form.
-const COMMAND_TAGS: &str = "<command-";
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Line {
@@ -91,9 +88,7 @@ fn add(run: &mut Builder, line: Line) -> Option<()> {
         ("user", _) => {
             for message in Api::Messages.read_entry(line.message?.get()).ok()? {
                 match message {
-                    Message::User(text) if line.is_meta || text.starts_with(COMMAND_TAGS) => {
-                        run.push(Step::Feedback(text))
-                    }
+                    Message::User(text) if line.is_meta => run.push(Step::Feedback(text)),
                     message => run.message(message),
                 }
             }

@@ -2,6 +2,7 @@
 
 use hyper::Method;
 use hyper::http::request::Parts;
+use percent_encoding::percent_decode_str;
 
 use super::speaker;
 use crate::supervisor::Identity;
@@ -39,7 +40,8 @@ impl Route {
         let api = Api::at(path).filter(|_| head.method == Method::POST);
         let mut identity = speaker::identify(&head.headers);
         identity.is_side |= api.is_some_and(|(_, asks_for_reply)| !asks_for_reply);
-        identity.name = scope.clone().filter(|scope| !scope.starts_with(RUN_SCOPE));
+        let named = scope.as_ref().filter(|scope| !scope.starts_with(RUN_SCOPE));
+        identity.name = named.map(|name| percent_decode_str(name).decode_utf8_lossy().into_owned()).or(identity.name);
         Self {
             path: path.to_owned(),
             token,

@@ -5,7 +5,11 @@ use hyper::HeaderMap;
 use serde::Deserialize;
 
 use crate::rollout::Harness;
+use crate::rollout::text::pattern;
 use crate::supervisor::Identity;
+
+// An id that nobody chose, such as a UUID, is a worse title than the task.
+pattern!(IS_RANDOM, r"(?i-u)^[0-9a-f-]{32,}$");
 
 #[derive(Default, Deserialize)]
 struct CodexMetadata {
@@ -46,7 +50,13 @@ pub fn identify(headers: &HeaderMap) -> Identity {
     } else if let Some(session) = owned("x-litellm-session-id") {
         Identity { id: Some(session), harness: Some(Harness::OpenHands), ..Identity::default() }
     } else {
-        Identity { id: owned("x-session-id"), parent: owned("x-parent-session-id"), ..Identity::default() }
+        let id = owned("x-session-id");
+        Identity {
+            name: id.clone().filter(|id| !IS_RANDOM.is_match(id)),
+            id,
+            parent: owned("x-parent-session-id"),
+            ..Identity::default()
+        }
     };
     identity.is_side |= header("x-critic-review").is_some_and(|review| review.eq_ignore_ascii_case("off"));
     identity

@@ -26,7 +26,7 @@ const HOP_BY_HOP: [&str; 8] = [
 /// Headers that a harness addresses to the proxy.
 const FOR_THE_PROXY: [&str; 4] = [TOKEN_HEADER, "x-critic-turn", "x-critic-max-turns", "x-critic-review"];
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Upstream {
     pub url: BaseUrl,
     /// Nobody named it: it is where this kind of agent goes by default.
@@ -35,11 +35,13 @@ pub struct Upstream {
     pub for_subscribers: Option<BaseUrl>,
     /// It takes the requests of this API that name no upstream. The first upstream takes the rest.
     pub default_for: Option<Api>,
+    /// The key that the agent has for it. A request that names no upstream goes where its key belongs.
+    pub key: Option<String>,
 }
 
 impl From<BaseUrl> for Upstream {
     fn from(url: BaseUrl) -> Self {
-        Self { url, is_assumed: false, for_subscribers: None, default_for: None }
+        Self { url, is_assumed: false, for_subscribers: None, default_for: None, key: None }
     }
 }
 
@@ -48,6 +50,8 @@ pub struct Upstreams {
     all: Vec<(Upstream, Server, Option<Server>)>,
     /// Sent in place of the agent's own.
     key: Option<String>,
+    /// Keys that belong to none of them, each after the name of its variable.
+    pub foreign_keys: Vec<(String, String)>,
 }
 
 /// Where one request goes, and with which headers.
@@ -70,18 +74,33 @@ impl Upstreams {
         Ok(Self {
             all: upstreams.into_iter().map(connect).collect::<Result<_, String>>().map_err(ProxyError::Client)?,
             key: key.transpose()?,
+            foreign_keys: Vec::new(),
         })
+    }
+
+    /// For a request that names no upstream: by its key, then by its API.
+    fn choose(&self, headers: &HeaderMap, api: Option<Api>) -> Result<usize, (StatusCode, String)> {
+        let carries = |key: &String| Secrets::keys_in(headers).any(|sent| sent == key);
+        let fit = |upstream: &Upstream| {
+            (upstream.key.as_ref().is_some_and(carries), api.is_some() && upstream.default_for == api)
+        };
+        let fits = self.all.iter().map(|(upstream, ..)| fit(upstream)).enumerate();
+        let (number, (has_its_key, _)) = fits.rev().max_by_key(|(_, fit)| *fit).unwrap_or_default();
+        match self.foreign_keys.iter().find(|(_, key)| !has_its_key && carries(key)) {
+            Some((variable, _)) => {
+                Err((StatusCode::FORBIDDEN, format!("the server for {variable} is not known; name it with --upstream")))
+            }
+            None => Ok(number),
+        }
     }
 
     /// The error is a refusal for the agent, with its remedy.
     pub fn destination(&self, head: &Parts, route: &Route) -> Result<Destination<'_>, (StatusCode, String)> {
         // Anthropic's clients name themselves on every path, not only the one for messages.
         let api = if head.headers.contains_key("anthropic-version") { Some(Api::Messages) } else { route.api };
-        let by_api = || self.all.iter().position(|(upstream, ..)| api.is_some() && upstream.default_for == api);
-        let (upstream, server, subscribers) = self
-            .all
-            .get(route.upstream.or_else(by_api).unwrap_or(0))
-            .ok_or((StatusCode::NOT_FOUND, "there is no upstream of that number".to_owned()))?;
+        let number = route.upstream.map_or_else(|| self.choose(&head.headers, api), Ok)?;
+        let (upstream, server, subscribers) =
+            self.all.get(number).ok_or((StatusCode::NOT_FOUND, "there is no upstream of that number".to_owned()))?;
         let server = subscribers.as_ref().filter(|_| head.headers.contains_key("chatgpt-account-id")).unwrap_or(server);
 
         let mut headers = end_to_end(&head.headers);
@@ -110,7 +129,7 @@ impl Destination<'_> {
         }
         request.send().await.map_err(|error| {
             format!(
-                "cannot reach the upstream {url}: {}; check that it is running, or correct --upstream",
+                "cannot reach the upstream {url}: {}; check that it is running, and that this URL is right",
                 wire::root_cause(error)
             )
         })

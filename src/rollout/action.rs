@@ -190,6 +190,14 @@ impl Action {
         !self.changes().is_empty()
     }
 
+    /// It hands work to a sub-agent that is allowed to edit.
+    pub fn delegates_edits(&self) -> bool {
+        let only_reads = |line: &str| {
+            ["subagent_type: explore", "subagent_type: plan"].iter().any(|kind| line.eq_ignore_ascii_case(kind))
+        };
+        self.class.kind == Kind::Delegate && !self.input().lines().any(only_reads)
+    }
+
     /// The line of output that best says why the action failed.
     pub fn failure_line(&self) -> Option<String> {
         if !self.failed() {

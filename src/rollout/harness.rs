@@ -12,23 +12,23 @@ use super::{Call, Observation, Reply, Step, tagged_calls, terminus};
 pub(super) const SUBMIT_MARKERS: [&str; 2] = ["COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT", "MINI_SWE_AGENT_FINAL_OUTPUT"];
 
 pattern!(FENCED_COMMAND, r"(?s)```(?:bash|mswea_bash_command)[ \t\r\n]*\n(.*?)\n```");
+pattern!(TYPED_MID_TURN, r"(?s)^The user sent a new message while you were working:\n(.*)\n\n");
 pattern!(TAGGED_COMMAND, r"(?s)<mswea_bash_command>(.*?)</mswea_bash_command>");
 
 /// How the messages start that a harness sends as the user, though no person wrote them.
-const OWN_WORDS: [&str; 20] = [
+const OWN_WORDS: [&str; 19] = [
+    "<command-name>",
     "<system-reminder>",
     "<task-notification>",
     "<local-command-",
     "<bash-",
     "<ide_",
-    "[Request interrupted by user",
     "[SYSTEM NOTIFICATION",
     "Stop hook feedback",
     "Base directory for this skill",
     "<environment_context>",
     "<user_instructions>",
     "# AGENTS.md instructions",
-    "<turn_aborted>",
     "<subagent_notification>",
     "<user_shell_command>",
     "Continue if you have next steps",
@@ -37,6 +37,8 @@ const OWN_WORDS: [&str; 20] = [
     "Previous response had parsing errors",
     "Here are the answers the other agent provided",
 ];
+/// How a harness says that the person has stopped the agent.
+const INTERRUPTIONS: [&str; 3] = ["[Request interrupted by user", "<turn_aborted>", "Tool execution aborted"];
 /// How the summary starts that stands for a compacted history.
 const SUMMARIES: [&str; 5] = [
     "This session is being continued from a previous conversation",
@@ -115,8 +117,9 @@ impl Harness {
         matches!(self, Self::MiniSweAgent | Self::Terminus | Self::SweAgent | Self::TaggedCalls)
     }
 
-    /// Whether every compaction of its is known by its summary, so that anything else is a rewind.
-    pub fn marks_its_summaries(self) -> bool {
+    /// Whether it is one of the agents that people sit at. Each has one conversation at a time, takes
+    /// messages while it works, and marks its summaries, so that any other break is a rewind.
+    pub fn is_interactive(self) -> bool {
         matches!(self, Self::ClaudeCode | Self::Codex | Self::OpenCode)
     }
 
@@ -150,8 +153,10 @@ impl Harness {
 
     /// What a `user` message is: the task, a command's result, or the harness talking.
     pub fn read_user_message(self, text: String, follows_a_turn: bool) -> Step {
-        if starts_with_any(&text, &OWN_WORDS) || Self::is_summary(&text) {
+        if starts_with_any(&text, &OWN_WORDS) || Self::is_interruption(&text) || Self::is_summary(&text) {
             Step::Feedback(text)
+        } else if let Some(wrapped) = TYPED_MID_TURN.captures(&text) {
+            Step::Person(wrapped[1].to_owned())
         } else if !self.can_act_in_text() || !follows_a_turn {
             Step::Person(text)
         } else if let Some(task) = text.strip_prefix("The user added a new task:") {
@@ -159,6 +164,10 @@ impl Harness {
         } else {
             Step::Result(Observation::read(String::new(), text))
         }
+    }
+
+    pub(super) fn is_interruption(text: &str) -> bool {
+        starts_with_any(text, &INTERRUPTIONS)
     }
 
     pub fn is_summary(text: &str) -> bool {

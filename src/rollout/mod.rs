@@ -232,14 +232,22 @@ impl Rollout {
         })
     }
 
-    /// Whether the agent has changed a file since the person last spoke.
-    pub fn edited_since_person(&self) -> bool {
-        self.entries
-            .iter()
-            .rev()
-            .take_while(|entry| !matches!(entry, Entry::Person(_)))
-            .filter_map(Entry::attempt)
-            .any(|turn| turn.actions.iter().any(Action::edited))
+    /// Whether the agent, or a sub-agent, may have changed a file for the person's latest request.
+    /// A message typed while it works only adds to the request before.
+    fn has_edited_for_request(&self, harness: Harness) -> bool {
+        let mut has_passed_a_message = false;
+        for entry in self.entries.iter().rev() {
+            match entry {
+                Entry::Person(_) if !harness.is_interactive() => return false,
+                Entry::Person(_) => has_passed_a_message = true,
+                Entry::Turn(turn) if std::mem::take(&mut has_passed_a_message) && turn.ends_a_request() => {
+                    return false;
+                }
+                Entry::Turn(turn) if turn.actions.iter().any(|it| it.edited() || it.delegates_edits()) => return true,
+                _ => {}
+            }
+        }
+        false
     }
 
     /// Whether `turn` tries to end the work, for an agent run by `harness`.
@@ -253,6 +261,6 @@ impl Rollout {
 
     /// Whether a reply with no action would be a finish attempt now.
     pub fn plain_reply_finishes(&self, harness: Harness) -> bool {
-        if harness.is_chat() { self.edited_since_person() } else { !harness.can_act_in_text() }
+        if harness.is_chat() { self.has_edited_for_request(harness) } else { !harness.can_act_in_text() }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Call, Kind, Observation, claim};
+use super::{Action, Call, Harness, Kind, Observation, claim};
 
 /// A model's reply, before its calls are classified.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -96,6 +96,12 @@ impl Turn {
 
     pub fn submits(&self) -> bool {
         self.actions.iter().any(|action| action.class.kind == Kind::Submit)
+    }
+
+    /// Whether the agent stopped here, or was stopped.
+    pub(super) fn ends_a_request(&self) -> bool {
+        let mut heard = self.feedback.iter().map(String::as_str).chain(self.actions.iter().map(Action::output));
+        self.actions.is_empty() || heard.any(Harness::is_interruption)
     }
 
     /// Every piece of text that a quote from this turn can come from.

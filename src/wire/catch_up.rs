@@ -74,7 +74,7 @@ fn recover_place(
 
     // Going back drops the end, perhaps to say something else. Compaction drops the middle.
     let replaces_a_message = shared > 0 && history.messages[shared].is_from(Role::User);
-    let went_back = shared == messages.len() || replaces_a_message || harness.marks_its_summaries();
+    let went_back = shared == messages.len() || replaces_a_message || harness.is_interactive();
     if went_back && summary.is_none() && last_known_reply.is_none() {
         steps.push(Step::Break(Break::Rewound));
         return shared;

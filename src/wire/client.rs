@@ -92,7 +92,7 @@ impl Prompt {
 pub enum CallError {
     #[error("cannot reach {url}: {cause}")]
     Unreachable { url: String, cause: String },
-    #[error("the server answered {status}: {message}")]
+    #[error("the server answered {}: {message}", status.as_u16())]
     Refused { status: StatusCode, message: String, retry_after: Option<Duration> },
     #[error("the server's answer is not a completion: {0}")]
     Unreadable(String),

@@ -33,7 +33,7 @@ impl Secrets {
         (!key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic())).then_some(key)
     }
 
-    pub(super) fn keys_in(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+    pub fn keys_in(headers: &HeaderMap) -> impl Iterator<Item = &str> {
         let values = headers
             .iter()
             .filter(|(name, _)| Self::is_credential(name.as_str()))

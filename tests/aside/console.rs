@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use aside::console::{App, Feed, Theme};
+use aside::rollout::Harness;
 use aside::session::{Content, Decision, Ending, Evidence, Findings, RevisionState, Ruling, Session};
 use aside::settings::Gate;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
@@ -289,4 +290,28 @@ fn a_hold_is_not_shown_once_its_supervisor_has_gone() {
     desk.app.on_feed(Feed::Supervisors([].into()));
     let screen = desk.screen();
     assert!(screen.contains("● pending") && !screen.contains("held"), "{screen}");
+}
+
+#[test]
+fn beside_an_agent_it_follows_each_new_conversation_and_counts_only_its_own_notes() {
+    let mut desk = Desk::new(SIZES[1]);
+    desk.app.show_only("rig.sock");
+    let mut another_run = Rig::gated(Gate::Queue);
+    another_run.admit(note("Elsewhere"));
+    let mut elsewhere = another_run.session().clone();
+    elsewhere.socket = Some("other.sock".to_owned());
+    desk.app.on_feed(Feed::Opened { path: "other".into(), session: Box::new(elsewhere), skipped: 0 });
+
+    for (second, task) in [(1, "The first task"), (2, "The second task")] {
+        let mut session = Session::new(header());
+        (session.socket, session.updated) = (Some("rig.sock".to_owned()), jiff::Timestamp::from_second(second).ok());
+        session.agent.harness = Harness::ClaudeCode;
+        for message in ["<command-name>/clear</command-name>", task] {
+            session.rollout.apply(Harness::ClaudeCode.read_user_message(message.to_owned(), false));
+        }
+        desk.app.on_feed(Feed::Opened { path: task.into(), session: Box::new(session), skipped: 0 });
+        let screen = desk.screen();
+        assert_has(screen.lines().next().unwrap(), task);
+        assert_lacks(&screen, "pending");
+    }
 }

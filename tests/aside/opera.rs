@@ -143,10 +143,7 @@ fn a_key_that_the_server_echoes_is_not_stored() {
     let (_, session, critic, home) = story("--critic-key-env CRITIC_KEY", |wire| {
         wire.respond(401, &[], r#"{"error": {"message": "Bad key critic-key-123456"}}"#)
     });
-    assert_eq!(
-        (failure(&session), critic.requests().len()),
-        ("the server answered 401 Unauthorized: Bad key [key removed]", 1)
-    );
+    assert_eq!((failure(&session), critic.requests().len()), ("the server answered 401: Bad key [key removed]", 1));
     assert_lacks(&home.stored_text(), "critic-key");
 }
 

@@ -98,7 +98,7 @@ fn a_file_that_cannot_be_read_gets_one_line_with_its_cause_and_remedy() {
         ("# Notes", "this is plain text, not a recording"),
         ("\0\x01", "this is a binary file"),
         ("{\"a\": 1}", "JSON of another kind, not a recording that Aside reads; give an Aside journal,"),
-        ("[{\"role\": \"user\", \"content\": \"hi\"}]", "JSON of another kind"),
+        ("[{\"name\": \"hi\"}]", "JSON of another kind"),
         ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (&whole[..whole.len() / 2], "stops short"),
     ];

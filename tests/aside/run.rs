@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use crate::opera::sound_critic;
-use crate::support::agent::Agent;
+use crate::support::agent::{Agent, post};
 use crate::support::binary::Home;
 use crate::support::model::{Model, false_finish_step};
 use crate::support::pty::Pty;
@@ -128,6 +128,68 @@ fn each_key_goes_to_the_server_that_the_agent_had_for_it() {
     assert_eq!(paths(&anthropic), ["/v1/team/anthropic/v1/messages"; 2]);
     assert!(stand.line.ends_with(" 127.0.0.1"));
     stand.end();
+}
+
+#[test]
+fn the_shared_url_goes_by_the_key_and_two_variables_of_one_provider_keep_their_own_servers() {
+    let (home, [openai, older, deepseek]) = (Home::new(), [(); 3].map(|()| Model::false_finish()));
+    let variables = [
+        ("OPENAI_BASE_URL", &*openai.url),
+        ("OPENAI_API_BASE", &older.url),
+        ("DEEPSEEK_API_BASE", &deepseek.url),
+        ("DEEPSEEK_API_KEY", "for-deepseek"),
+        ("GROQ_API_KEY", "for-groq"),
+    ];
+    let stand = Stand::start(&home, &["--critic", "off"], "agent", "$ASIDE_URL $OPENAI_API_BASE", &variables, &[]);
+    let status = |word, key: &str| {
+        let body = r#"{"messages": [{"role": "user", "content": "Hi."}]}"#;
+        post(
+            &format!("{}/v1/chat/completions", stand.url(word)),
+            &[("authorization", &format!("Bearer {key}"))],
+            body.to_owned(),
+        )
+        .status
+    };
+    assert_eq!(
+        [status(0, "for-deepseek"), status(0, "for-groq"), status(0, "any"), status(1, "older")],
+        [200, 403, 200, 200]
+    );
+    let keys = |model: &Model| {
+        model.requests().iter().map(|it| it.header("authorization").unwrap().to_owned()).collect::<String>()
+    };
+    assert_eq!([&openai, &older, &deepseek].map(keys), ["Bearer any", "Bearer older", "Bearer for-deepseek"]);
+    assert_lacks(&stand.end().1, "api.anthropic.com");
+}
+
+#[test]
+fn the_summary_of_a_resumed_conversation_is_of_this_run_alone() {
+    let (home, model) = (Home::new(), Model::false_finish());
+    let flags = ["--upstream", &model.url, "--critic", "rules", "--gate", "auto"];
+    let first = Stand::start(&home, &flags, "agent", "$ASIDE_URL", &[], &[]);
+    let mut agent = Agent::with(&first.url(0), "Chat.", vec!["bash"]).sending("x-session-id", "mine");
+    assert!(agent.run());
+    assert_has(&first.end().1, "1 note delivered");
+
+    let second = Stand::start(&home, &flags, "agent", "$ASIDE_URL", &[], &[]);
+    agent.url = second.url(0);
+    agent.messages.push(serde_json::json!({ "role": "user", "content": "Thanks." }));
+    agent.run();
+    assert_has(&second.end().1, "1 session, 1 turn, 0 reviews; 0 notes delivered");
+    assert_has(&home.ok(&["show", "mine"]), "7 turns");
+}
+
+#[test]
+fn an_agent_that_a_wrapper_hides_is_refused_and_opencode_is_asked_in_its_project() {
+    let home = Home::new();
+    assert_has(&home.run(&["run", "--", "env", "A=1", "codex"]).complaint(1), "put `env …` before `aside run`");
+
+    let project = home.write("project/opencode.json", r#"{"provider": {"mine": {"api": "http://127.0.0.1:9/v1"}}}"#);
+    let project = project.trim_end_matches("/opencode.json");
+    let agent =
+        script(&home, "opencode", "[ \"$1\" = debug ] && exec cat opencode.json\necho $OPENCODE_CONFIG_CONTENT");
+    for arguments in [&["--agent", "bin", project][..], &["run", "--dir", project]] {
+        assert_has(&home.ok(&[&["run", "--", &agent], arguments].concat()), "mine");
+    }
 }
 
 /// Judged directly, since a proxy that got this wrong would call a real provider.

@@ -58,7 +58,8 @@ impl Run {
         block_on(async {
             let proxy = Proxy::bind((Ipv4Addr::LOCALHOST, 0).into(), &context.settings.proxy).await?;
             let plan = Plan::new(proxy.base_url(), self.command, self.upstream)?;
-            let upstreams = Upstreams::new(plan.upstreams.clone(), &context.settings.proxy)?;
+            let mut upstreams = Upstreams::new(plan.upstreams.clone(), &context.settings.proxy)?;
+            upstreams.foreign_keys = plan.foreign_keys.clone();
             let summary = Arc::new(Summary::default());
             let started = startup::start(context, critics, plan.only_upstream(), summary.clone())?;
             let supervisor = &started.supervisor;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{Read, Seek};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
@@ -12,6 +13,8 @@ use super::plan::{Plan, existing, named_or_usual, variable};
 use crate::wire::Provider;
 
 const OVERLAY: &str = "OPENCODE_CONFIG_CONTENT";
+const VALUED_OPTIONS: [&str; 9] =
+    ["-m", "--model", "-s", "--session", "--prompt", "--agent", "--port", "--hostname", "--log-level"];
 /// The providers that it knows unasked, and the start of their variables' names.
 const BUILT_IN: [(&str, Provider, &str); 4] = [
     ("anthropic", Provider::Anthropic, "ANTHROPIC"),
@@ -76,12 +79,27 @@ pub fn point(plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
+/// The folder whose settings it will use: `--dir`, or its one argument that is no option's value.
+fn project(plan: &Plan) -> String {
+    let words = plan.words();
+    let takes_a_value = |word: &String| VALUED_OPTIONS.contains(&word.as_str());
+    let is_operand =
+        |&index: &usize| !words[index].starts_with('-') && !words[..index].last().is_some_and(takes_a_value);
+    let operand = (0..words.len()).find(is_operand).map(|index| words[index].clone()).filter(|word| word != "run");
+    let named = plan.values_of(&["--dir"]).pop().map(|(_, folder)| folder).or(operand);
+    named.filter(|folder| Path::new(folder).is_dir()).unwrap_or_else(|| ".".to_owned())
+}
+
 /// OpenCode merges several files and variables, so it is asked what they come to.
 fn resolved_config(plan: &Plan) -> Result<Config> {
     // It can exit before a pipe has drained.
     let (mut file, mut json) = (tempfile::tempfile()?, String::new());
-    let asked = Command::new(&plan.program)
+    // A path to the program is from this folder, not from the project's.
+    let program = Path::new(&plan.program);
+    let program = if program.components().count() > 1 { std::path::absolute(program)? } else { program.to_owned() };
+    let asked = Command::new(program)
         .args(["debug", "config"])
+        .current_dir(project(plan))
         .stdin(Stdio::null())
         .stdout(file.try_clone()?)
         .stderr(Stdio::null())

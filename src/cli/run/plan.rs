@@ -7,18 +7,23 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use tempfile::NamedTempFile;
 
 use super::{claude, codex, opencode, variables};
 use crate::proxy::{RUN_SCOPE, Upstream};
 use crate::wire::{BaseUrl, Provider};
 
+/// Programs that only start another.
+const WRAPPERS: [&str; 10] = ["env", "timeout", "time", "nice", "nohup", "stdbuf", "sudo", "npx", "bunx", "pnpx"];
+
 pub struct Plan {
     pub program: OsString,
     pub arguments: Vec<OsString>,
     pub variables: Vec<(String, String)>,
     pub upstreams: Vec<Upstream>,
+    /// The keys in the environment, by name, which must go to no server but their own.
+    pub foreign_keys: Vec<(String, String)>,
     /// From `--upstream`.
     pub chosen: Option<BaseUrl>,
     /// Settings handed to the agent, which last as long as it runs.
@@ -34,6 +39,7 @@ impl Plan {
             arguments: command,
             variables: Vec::new(),
             upstreams: Vec::new(),
+            foreign_keys: Vec::new(),
             chosen,
             file: None,
             proxy,
@@ -43,7 +49,14 @@ impl Plan {
             "claude" => claude::point(&mut plan)?,
             "codex" => codex::point(&mut plan)?,
             "opencode" => opencode::point(&mut plan)?,
-            _ => variables::point(&mut plan)?,
+            name => {
+                if let Some(agent) = plan.wrapped_agent().filter(|_| WRAPPERS.contains(&name)) {
+                    bail!(
+                        "{agent} cannot be pointed at the proxy through {name}; put `{name} …` before `aside run`, or name {agent}'s own program"
+                    );
+                }
+                variables::point(&mut plan)?
+            }
         }
 
         let url = format!("{}/c/{}/v1", plan.proxy, plan.scope);
@@ -61,10 +74,24 @@ impl Plan {
         Path::new(&self.program).file_stem().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    /// An agent among the arguments that variables alone would not reach.
+    fn wrapped_agent(&self) -> Option<&'static str> {
+        let is_named = |agent: &&str| {
+            self.words().iter().any(|word| {
+                let last = word.rsplit('/').next().unwrap_or_default();
+                last.split('@').next().is_some_and(|name| name.trim_end_matches("-ai") == *agent)
+            })
+        };
+        ["codex", "opencode"].into_iter().find(is_named)
+    }
+
     /// Adds an upstream, and returns the proxy's URL for it, without `/v1`.
     pub fn route(&mut self, upstream: Upstream) -> String {
-        self.upstreams.push(upstream);
-        format!("{}/p/{}/c/{}", self.proxy, self.upstreams.len() - 1, self.scope)
+        let number = self.upstreams.iter().position(|known| *known == upstream).unwrap_or_else(|| {
+            self.upstreams.push(upstream);
+            self.upstreams.len() - 1
+        });
+        format!("{}/p/{number}/c/{}", self.proxy, self.scope)
     }
 
     pub fn set(&mut self, variable: &str, value: String) {
@@ -117,7 +144,10 @@ impl Plan {
     }
 
     pub fn describe(&self) -> String {
-        let mut urls: Vec<String> = self.upstreams.iter().map(|upstream| upstream.url.to_string()).collect();
+        let is_likely = |upstream: &&Upstream| !upstream.is_assumed || upstream.key.is_some();
+        let has_likely = self.upstreams.iter().any(|upstream| is_likely(&upstream));
+        let likely = self.upstreams.iter().filter(|upstream| !has_likely || is_likely(upstream));
+        let mut urls: Vec<String> = likely.map(|upstream| upstream.url.to_string()).collect();
         urls.dedup();
         format!("supervising {}, whose model is at {}", self.name(), urls.join(" or "))
     }

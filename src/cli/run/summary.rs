@@ -8,15 +8,41 @@ use crate::cli::{Context, startup, tell};
 use crate::journal;
 use crate::report::Address;
 use crate::rollout::text::{count, one_line};
-use crate::session::{Content, CriticChoice, Event, Note, RevisionState, Session, StandIn};
+use crate::session::{
+    Content, CriticChoice, Event, Note, ReviewOutcome, Revision, RevisionId, RevisionState, Session, StandIn,
+};
 use crate::supervisor::Witness;
 
 const MAX_LINES_OF_A_KIND: usize = 8;
 
 #[derive(Default)]
 pub struct Summary {
-    sessions: Mutex<Vec<String>>,
+    /// Each as it stood when this run took it up, since a resumed one has a past.
+    sessions: Mutex<Vec<(String, Tally)>>,
     troubles: Mutex<Vec<String>>,
+}
+
+struct Tally {
+    turns: u64,
+    reviews: u64,
+    failures: u64,
+    tokens: u64,
+    /// The revisions that are delivered or expired.
+    settled: Vec<RevisionId>,
+}
+
+impl Tally {
+    fn of(session: &Session) -> Self {
+        let is_settled =
+            |revision: &&Revision| matches!(revision.state(), RevisionState::Delivered | RevisionState::Expired);
+        Self {
+            turns: session.rollout.turn_count().into(),
+            reviews: session.reviews.len() as u64,
+            failures: session.failures() as u64,
+            tokens: session.calls.usage.total(),
+            settled: session.revisions().filter(is_settled).map(|revision| revision.id).collect(),
+        }
+    }
 }
 
 fn add_once(list: &Mutex<Vec<String>>, item: &str) {
@@ -26,14 +52,22 @@ fn add_once(list: &Mutex<Vec<String>>, item: &str) {
     }
 }
 
-fn take(list: &Mutex<Vec<String>>) -> Vec<String> {
+fn take<T>(list: &Mutex<Vec<T>>) -> Vec<T> {
     std::mem::take(&mut list.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 impl Witness for Summary {
     fn event(&self, session: &Session, event: &Event) {
         match event {
-            Event::Supervised { .. } => add_once(&self.sessions, session.id()),
+            Event::Supervised { .. } => {
+                let mut sessions = self.sessions.lock().unwrap_or_else(PoisonError::into_inner);
+                if !sessions.iter().any(|(id, _)| id == session.id()) {
+                    sessions.push((session.id().to_owned(), Tally::of(session)));
+                }
+            }
+            Event::ReviewEnded { outcome: ReviewOutcome::Failed(why), .. } => {
+                self.trouble(&format!("a review failed: {}", one_line(why, 200)))
+            }
             Event::Notice(text) => self.trouble(text),
             // The lack of a console has a line of its own, with the remedy.
             Event::Critic(CriticChoice { strategy, stand_in: Some(why) }) if *why != StandIn::NoConsole => {
@@ -51,35 +85,40 @@ impl Witness for Summary {
 impl Summary {
     pub fn tell(&self, context: &Context, had_a_console: bool) -> Result<()> {
         let store = context.store()?;
-        let sessions: Vec<Session> = take(&self.sessions)
-            .iter()
-            .filter_map(|id| Some(journal::load(&store.path_of(id)).ok()?.session))
-            .collect();
+        let load = |(id, before): (String, Tally)| Some((journal::load(&store.path_of(&id)).ok()?.session, before));
+        let sessions: Vec<_> = take(&self.sessions).into_iter().filter_map(load).collect();
         take(&self.troubles).iter().take(MAX_LINES_OF_A_KIND).for_each(|line| tell(line));
-        let Some(first) = sessions.first() else {
+        let Some((first, _)) = sessions.first() else {
             tell(
                 "no turn came through the proxy, so nothing was supervised; if the agent takes its base URL as an option, give it {ASIDE_URL}",
             );
             return Ok(());
         };
 
-        let sum = |of: fn(&Session) -> u64| sessions.iter().map(of).sum::<u64>();
-        let notes = || sessions.iter().flat_map(|session| session.notes.iter().map(move |note| (session, note)));
-        let delivered: Vec<_> = notes().filter(|(_, note)| note.opened_with().is_some()).collect();
-        let undelivered: Vec<_> = notes()
-            .flat_map(|(session, note)| note.revisions.iter().map(move |it| (session, it)))
-            .filter(|(_, it)| it.state() == RevisionState::Expired)
+        let sum = |of: fn(&Tally) -> u64| {
+            sessions.iter().map(|(session, before)| of(&Tally::of(session)).saturating_sub(of(before))).sum::<u64>()
+        };
+        let newly = |state: RevisionState| {
+            let all =
+                sessions.iter().flat_map(|(session, before)| session.revisions().map(move |it| (session, before, it)));
+            all.filter(move |(_, before, it)| it.state() == state && !before.settled.contains(&it.id))
+                .map(|(session, _, it)| (session, it))
+        };
+        let mut delivered: Vec<_> = newly(RevisionState::Delivered)
+            .filter_map(|(session, it)| Some((session, session.note(it.id.note)?)))
             .collect();
-        let failures = sum(|session| session.failures() as u64);
+        delivered.dedup_by_key(|(session, note)| (session.id(), note.number));
+        let undelivered: Vec<_> = newly(RevisionState::Expired).collect();
+        let failures = sum(|tally| tally.failures);
         tell(&format!(
             "{}, {}, {}{}; {} delivered, {} undelivered; {}",
             count(sessions.len(), "session"),
-            count(sum(|session| session.rollout.turn_count().into()), "turn"),
-            count(sum(|session| session.reviews.len() as u64), "review"),
+            count(sum(|tally| tally.turns), "turn"),
+            count(sum(|tally| tally.reviews), "review"),
             if failures > 0 { format!(" ({failures} FAILED)") } else { String::new() },
             count(delivered.len(), "note"),
             count(undelivered.len(), "revision"),
-            count(sum(|session| session.calls.usage.total()), "critic token"),
+            count(sum(|tally| tally.tokens), "critic token"),
         ));
         let gist = |content: &Content| {
             one_line(if content.diagnosis.is_empty() { &content.guidance } else { &content.diagnosis }, 160)

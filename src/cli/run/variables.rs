@@ -16,8 +16,7 @@ struct Family {
     /// The strongest first.
     urls: &'static [&'static str],
     usual: Option<Provider>,
-    /// Unless this is set, the usual server is left alone. `None` for one that is always covered.
-    key: Option<&'static str>,
+    key: &'static str,
 }
 
 const FAMILIES: [Family; 5] = [
@@ -25,28 +24,30 @@ const FAMILIES: [Family; 5] = [
         prefix: "openai/",
         urls: &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
         usual: Some(Provider::OpenAi),
-        key: None,
+        key: "OPENAI_API_KEY",
     },
     Family {
         prefix: "anthropic/",
         urls: &["ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"],
         usual: Some(Provider::Anthropic),
-        key: None,
+        key: "ANTHROPIC_API_KEY",
     },
     Family {
         prefix: "openrouter/",
         urls: &["OPENROUTER_API_BASE"],
         usual: Some(Provider::OpenRouter),
-        key: Some("OPENROUTER_API_KEY"),
+        key: "OPENROUTER_API_KEY",
     },
     Family {
         prefix: "deepseek/",
         urls: &["DEEPSEEK_API_BASE"],
         usual: Some(Provider::DeepSeek),
-        key: Some("DEEPSEEK_API_KEY"),
+        key: "DEEPSEEK_API_KEY",
     },
-    Family { prefix: "hosted_vllm/", urls: &["HOSTED_VLLM_API_BASE"], usual: None, key: None },
+    Family { prefix: "hosted_vllm/", urls: &["HOSTED_VLLM_API_BASE"], usual: None, key: "HOSTED_VLLM_API_KEY" },
 ];
+/// These name no provider: they hold the key for whichever server is in use.
+const NEUTRAL_KEYS: [&str; 2] = ["LLM_API_KEY", "MSWEA_MODEL_API_KEY"];
 
 pub fn point(plan: &mut Plan) -> Result<()> {
     let saved = if plan.name().starts_with("mini") { minis_own_variables() } else { HashMap::new() };
@@ -66,19 +67,31 @@ pub fn point(plan: &mut Plan) -> Result<()> {
     for family in first.into_iter().chain(rest) {
         // Anthropic's clients add the `/v1` themselves.
         let is_anthropic = family.usual == Some(Provider::Anthropic);
-        let had = family.urls.iter().find_map(|name| Some(existing(&value(name)?, name))).transpose()?;
-        let had = had.map(|url| if is_anthropic { url } else { url.as_api_root() });
-        let usual = family.usual.filter(|_| family.key.is_none_or(|key| value(key).is_some()));
-        let assumed = || Some(Upstream { is_assumed: true, ..usual?.url().into() });
-        let Some(upstream) =
-            plan.chosen.clone().filter(|_| family.prefix == in_use).or(had).map(Upstream::from).or_else(assumed)
-        else {
-            continue;
+        let had = |name: &str| {
+            let url = value(name).map(|url| existing(&url, name)).transpose()?;
+            anyhow::Ok(url.map(|url| if is_anthropic { url } else { url.as_api_root() }))
         };
+        let named = family.urls.iter().map(|name| had(name)).collect::<Result<Vec<_>>>()?;
+        let strongest = named.iter().flatten().next().cloned();
+        // The key for one of these two may well be in a script, where it cannot be seen.
+        let is_covered = is_anthropic || family.usual == Some(Provider::OpenAi) || value(family.key).is_some();
+        let assumed = || Some(Upstream { is_assumed: true, ..family.usual.filter(|_| is_covered)?.url().into() });
+        let chosen = plan.chosen.clone().filter(|_| family.prefix == in_use);
 
-        let default_for = (is_anthropic && plan.chosen.is_none()).then_some(Api::Messages);
-        let url = plan.route(Upstream { default_for, ..upstream }) + if is_anthropic { "" } else { "/v1" };
-        family.urls.iter().for_each(|name| plan.set(name, url.clone()));
+        // Two variables of one family may name different servers, and each keeps its own.
+        for (name, own) in family.urls.iter().zip(named) {
+            let url = chosen.clone().or(own).or(strongest.clone());
+            let Some(upstream) = url.map(Upstream::from).or_else(assumed) else { continue };
+            let is_open = plan.chosen.is_none();
+            let default_for = (is_anthropic && is_open).then_some(Api::Messages);
+            let url = plan.route(Upstream { default_for, key: value(family.key).filter(|_| is_open), ..upstream });
+            plan.set(name, url + if is_anthropic { "" } else { "/v1" });
+        }
+    }
+    if plan.chosen.is_none() {
+        let is_foreign = |name: &String| name.ends_with("_API_KEY") && !NEUTRAL_KEYS.contains(&name.as_str());
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_foreign);
+        plan.foreign_keys = names.filter_map(|name| Some((name.clone(), variable(&name)?))).collect();
     }
     Ok(())
 }

@@ -44,10 +44,7 @@ fn tokens(number: u64) -> String {
 impl App {
     pub(super) fn draw_header(&self, frame: &mut Frame, area: Rect, now: Timestamp) {
         let (theme, width) = (&self.theme, usize::from(area.width));
-        let others =
-            self.places.iter().enumerate().filter(|&(index, place)| {
-                place.session.pending().is_some() && (self.is_listing || index != self.current)
-            });
+        let others = self.pending().filter(|&index| self.is_listing || index != self.current);
         let mut facts = Vec::new();
         let name = match self.open_place() {
             Some(place) => {
@@ -209,7 +206,7 @@ impl App {
             }
             _ => Vec::new(),
         };
-        let pending = self.places.iter().filter(|place| place.session.pending().is_some()).count();
+        let pending = self.pending().count();
         actions.extend((pending > usize::from(actions.contains(&Approve))).then_some(Pending));
         actions.extend(self.output.is_some().then_some(Output));
         actions.push(Open);

@@ -181,6 +181,12 @@ impl Sheet<'_> {
         let closed = note.closed.iter().map(|mark| (mark.turn, mark.state.to_string(), &mark.cause));
         self.lines.push(Line::default());
         let mut trail: Vec<_> = steps.chain(followed).chain(closed).collect();
+        // A withheld finish gives its number back, so a later step can have a lower one.
+        let mut latest = 0;
+        for (turn, ..) in trail.iter_mut().take(self.revision.trail().count()) {
+            latest = latest.max(*turn);
+            *turn = latest;
+        }
         trail.sort_by_key(|(turn, ..)| *turn);
         for (turn, state, cause) in trail {
             self.heading(&format!("turn {turn}, {state} ({})", cause.actor), Style::new());

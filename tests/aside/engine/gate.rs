@@ -1,7 +1,7 @@
 //! The three gates, the countdown, and the held finish.
 
 use aside::engine::{Input, KeepBack};
-use aside::rollout::{Entry, Harness, Step};
+use aside::rollout::{Call, Entry, Harness, Reply, Rollout, Step};
 use aside::session::RevisionState::*;
 use aside::session::{Decision, Findings, Ruling, StandIn, TriggerKind};
 use aside::settings::{Gate, Strategy};
@@ -196,6 +196,32 @@ fn a_retry_joins_the_decision_that_its_lost_request_was_waiting_for() {
     assert!(rig.forwarded.is_none() && !rig.session().agent_gone);
     rig.decide(Decision::Approve(id(1, 1))).unwrap();
     assert_eq!((rig.carried().len(), rig.session().reviews.len(), rig.session().rollout.turn_count()), (1, 1, 1));
+}
+
+#[test]
+fn a_message_typed_mid_turn_leaves_the_edits_counted_and_an_interruption_does_not() {
+    let typed = "The user sent a new message while you were working:\nBe tidy.\n\nGo on.";
+    for (messages, kept) in
+        [(&[typed][..], KeepBack::PossibleFinish), (&["[Request interrupted by user]", "Be tidy."], KeepBack::Nothing)]
+    {
+        let mut rig = Rig::for_harness(Harness::ClaudeCode, |settings| settings.schedule.first_turn = u32::MAX);
+        rig.run("sed -i s/a/b/ calc.py", 0, "");
+        rig.explore(1);
+        rig.ask(messages.iter().map(|text| Harness::ClaudeCode.read_user_message(text.to_string(), true)).collect());
+        assert_eq!((rig.forwarded.as_ref().unwrap().1, rig.session().rollout.task().last()), (kept, Some("Be tidy.")));
+    }
+}
+
+#[test]
+fn a_reply_after_a_sub_agent_that_could_edit_may_be_a_finish() {
+    for (kind, may_finish) in [("general-purpose", true), ("Explore", false)] {
+        let (mut rollout, arguments) = (Rollout::default(), format!(r#"{{"subagent_type": "{kind}"}}"#));
+        rollout.apply(Step::Reply(Reply {
+            calls: vec![Call { tool: "Agent".into(), arguments, ..Call::default() }],
+            ..Reply::default()
+        }));
+        assert_eq!(rollout.plain_reply_finishes(Harness::ClaudeCode), may_finish);
+    }
 }
 
 #[test]

@@ -62,7 +62,7 @@ fn a_dead_upstream_is_a_502_that_names_the_cause_and_the_remedy() {
     assert_eq!(answer.status, 502);
     let body = answer.body.unwrap();
     assert_has(&body, &format!("cannot reach the upstream http://{address}: Connection refused"));
-    assert_has(&body, "correct --upstream");
+    assert_has(&body, "that this URL is right");
     assert_lacks(&(body + &proxy.log() + &home.stored_text()), "hunter2");
 }
 
