@@ -4,9 +4,11 @@
 mod console;
 mod decide;
 mod demo;
+mod export;
 mod list;
 mod open;
 mod prompts;
+mod review;
 mod run;
 mod serve;
 mod show;
@@ -55,6 +57,10 @@ enum Command {
     Notes(list::Notes),
     /// Print a session or a recording, with its triggers and notes
     Show(show::Show),
+    /// Run a critic over recordings, and keep the results in the store
+    Review(review::Review),
+    /// Print a session or a recording in another format
+    Export(export::Export),
     #[command(flatten)]
     Decide(decide::Decide),
     /// Write the critic's prompt templates to a folder, for you to change
@@ -157,6 +163,8 @@ pub fn main() -> ExitCode {
         Some(Command::Sessions(command)) => command.run(&context),
         Some(Command::Notes(command)) => command.run(&context),
         Some(Command::Show(command)) => command.run(&context),
+        Some(Command::Review(command)) => command.run(&context),
+        Some(Command::Export(command)) => command.run(&context),
         Some(Command::Decide(command)) => command.run(&context),
         Some(Command::Prompts(command)) => command.run(),
     };

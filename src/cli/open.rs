@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 
-use super::console::Console;
+use super::console::{Console, opened};
 use super::{Context, block_on, source};
 use crate::console::Feed;
 use crate::import;
-use crate::journal::{self, Follower, Loaded, Store};
+use crate::journal::{self, Follower, Store, Watched};
 use crate::rollout::text::count;
 use crate::supervisor::control::Attachments;
 
@@ -19,7 +19,7 @@ pub struct Open {
     /// Journals, recordings, folders of them, or the start of a session's id
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Keep up with journals as they grow, which is always done
+    /// Keep up with files as they change, which is always done
     #[arg(long, hide = true)]
     follow: bool,
 }
@@ -47,13 +47,8 @@ impl Open {
             opened: 0,
         };
         for path in &self.paths {
-            if path.is_dir() {
-                opening.add_folder(path)?;
-            } else if source::names_a_session(path) {
-                opening.add_file(&context.store()?.find(&path.to_string_lossy())?)?;
-            } else {
-                opening.add_file(path)?;
-            }
+            let path = source::resolve(path, context)?;
+            if path.is_dir() { opening.add_folder(&path)? } else { opening.add_file(&path)? }
         }
         ensure!(
             opening.opened > 0,
@@ -85,11 +80,15 @@ impl Opening<'_> {
             self.shown.entry(path.parent().unwrap_or(&path).to_owned()).or_default().push(id);
             self.follower.files.push(path);
         } else {
-            for (index, Loaded { session, skipped }) in source::recording(path, self.context)?.into_iter().enumerate() {
-                // The console tells its sessions apart by their paths.
-                let path = if index == 0 { path.to_owned() } else { path.join(session.id()) };
-                let _ = self.console.feed.send(Feed::Opened { path, session: Box::new(session), skipped });
+            source::refuse_a_model(self.context)?;
+            // Before it is read, so that no change can fall between.
+            let watched = path.canonicalize().ok().filter(|path| path.is_file() || path.is_dir());
+            let watched = watched.map(|path| Watched::new(import::events_folder(&path).unwrap_or(path)));
+            let shown_as = watched.as_ref().map_or(path, |watched| &watched.path);
+            for news in opened(shown_as, source::replayed(path, &self.context.settings)?) {
+                let _ = self.console.feed.send(news);
             }
+            self.follower.others.extend(watched);
         }
         self.opened += 1;
         Ok(())
@@ -102,20 +101,8 @@ impl Opening<'_> {
             self.opened += 1;
             return Ok(());
         }
-        let mut passed_over = Vec::new();
-        let mut entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
-        while let Some(entry) = entries.next() {
-            let outcome = match entry.map(walkdir::DirEntry::into_path) {
-                Ok(path) if import::is_event_folder(&path) => {
-                    entries.skip_current_dir();
-                    self.add_file(&path)
-                }
-                Ok(path) if import::may_hold_a_recording(&path) && path.is_file() => self.add_file(&path),
-                Ok(_) => Ok(()),
-                Err(cause) => Err(anyhow!("{cause}")),
-            };
-            passed_over.extend(outcome.err());
-        }
+        let added = source::candidates_in(folder).into_iter().map(|path| self.add_file(&path?));
+        let passed_over: Vec<_> = added.filter_map(Result::err).filter(|error| !source::is_foreign(error)).collect();
         if let Some(first) = passed_over.first() {
             let _ = self
                 .console

@@ -2,9 +2,9 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::Context;
 use crate::import::{self, ImportError, Recording};
@@ -15,8 +15,11 @@ use crate::supervisor::replay;
 /// More than any journal's first line.
 const SNIFF_BYTES: u64 = 64 << 10;
 
-pub fn names_a_session(word: &Path) -> bool {
-    !word.exists() && word != Path::new("-") && !word.to_string_lossy().contains(['/', '.'])
+/// `word` itself, or the journal of the session whose id it starts.
+pub fn resolve(word: &Path, context: &Context) -> Result<PathBuf> {
+    let name = word.to_string_lossy();
+    let is_a_path = word.exists() || name == "-" || name.contains(['/', '.']);
+    Ok(if is_a_path { word.to_owned() } else { context.store()?.find(&name)? })
 }
 
 pub fn is_journal(path: &Path) -> Result<bool> {
@@ -30,33 +33,78 @@ pub fn is_journal(path: &Path) -> Result<bool> {
     Ok(journal::is_journal(&start))
 }
 
-/// Each run in a recording, followed by its sub-agents' runs, with triggers and `rules` notes filled in.
-pub fn recording(path: &Path, context: &Context) -> Result<Vec<Loaded>> {
-    ensure!(
-        !context.named_critic.is_some_and(Strategy::needs_model),
-        "no model is called to show a recording; use --critic rules or off"
-    );
-    let runs = import::read(path)?;
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let (stem, is_alone) = (name.split('.').next().unwrap_or_default(), runs.len() == 1);
-    let mut loaded = Vec::new();
-    for (number, run) in (1..).zip(runs) {
-        let id = if is_alone { stem.to_owned() } else { format!("{stem}-{number}") };
-        add_with_children(&mut loaded, id, None, run, &context.settings);
+/// Whatever under `folder` may be a recording or a journal.
+pub fn candidates_in(folder: &Path) -> Vec<Result<PathBuf>> {
+    let (mut found, mut entries) = (Vec::new(), walkdir::WalkDir::new(folder).sort_by_file_name().into_iter());
+    while let Some(entry) = entries.next() {
+        match entry.map(walkdir::DirEntry::into_path) {
+            Ok(path) if import::is_event_folder(&path) => {
+                entries.skip_current_dir();
+                found.push(Ok(path));
+            }
+            Ok(path) => found.extend((import::may_hold_a_recording(&path) && path.is_file()).then_some(Ok(path))),
+            Err(cause) => found.push(Err(cause.into())),
+        }
     }
-    Ok(loaded)
+    found
 }
 
-fn add_with_children(
-    loaded: &mut Vec<Loaded>,
-    id: String,
-    parent: Option<String>,
-    mut run: Recording,
-    settings: &Settings,
-) {
-    let (children, skipped) = (std::mem::take(&mut run.children), run.skipped);
-    loaded.push(Loaded { session: replay(id.clone(), parent, run, settings), skipped });
-    for (number, child) in (1..).zip(children) {
-        add_with_children(loaded, format!("{id}-sub{number}"), Some(id.clone()), child, settings);
+/// Whether a file met in a folder is simply something else, such as a benchmark's settings.
+pub fn is_foreign(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(ImportError { problem: import::Problem::Foreign(_), .. }))
+}
+
+/// One run of a recording, with the id that it goes by.
+pub struct Run {
+    pub id: String,
+    pub parent: Option<String>,
+    pub recording: Recording,
+}
+
+/// Each run in a recording, followed by its sub-agents' runs.
+pub fn runs_in(path: &Path) -> Result<Vec<Run>> {
+    fn add(runs: &mut Vec<Run>, id: String, parent: Option<String>, mut recording: Recording) {
+        let children = std::mem::take(&mut recording.children);
+        runs.push(Run { id: id.clone(), parent, recording });
+        (1..).zip(children).for_each(|(number, child)| add(runs, format!("{id}-sub{number}"), Some(id.clone()), child));
     }
+    let (recordings, mut runs) = (import::read(path)?, Vec::new());
+    // Every Harbor trial has an `agent/trajectory.json`.
+    let names = path.iter().rev().map(|name| name.to_string_lossy().split('.').next().unwrap_or_default().to_owned());
+    let stem = names.into_iter().find(|name| !matches!(name.as_str(), "trajectory" | "agent" | "events" | "" | "/"));
+    let (stem, is_alone) = (stem.unwrap_or_else(|| "run".to_owned()), recordings.len() == 1);
+    for (number, recording) in (1..).zip(recordings) {
+        add(&mut runs, if is_alone { stem.clone() } else { format!("{stem}-{number}") }, None, recording);
+    }
+    Ok(runs)
+}
+
+/// A recording's runs, with their triggers and `rules` notes filled in.
+pub fn replayed(path: &Path, settings: &Settings) -> Result<Vec<Loaded>> {
+    let load = |Run { id, parent, recording }| Loaded {
+        skipped: recording.skipped,
+        session: replay(id, parent, recording, settings),
+    };
+    Ok(runs_in(path)?.into_iter().map(load).collect())
+}
+
+pub fn refuse_a_model(context: &Context) -> Result<()> {
+    ensure!(
+        !context.named_critic.is_some_and(Strategy::needs_model),
+        "no model is called to show a recording; use `aside review`, or --critic rules or off"
+    );
+    Ok(())
+}
+
+/// The runs in one journal or recording.
+pub fn load(word: &Path, context: &Context) -> Result<Vec<Loaded>> {
+    let path = resolve(word, context)?;
+    if path.is_dir() && !import::is_event_folder(&path) {
+        bail!("{0} is a folder; name one file in it, or use `aside open {0}`", path.display());
+    }
+    if is_journal(&path)? {
+        return Ok(vec![journal::load(&path)?]);
+    }
+    refuse_a_model(context)?;
+    replayed(&path, &context.settings)
 }

@@ -127,13 +127,10 @@ impl App {
 
     pub fn on_feed(&mut self, news: Feed) {
         match news {
-            Feed::Opened { path, session, skipped } => {
-                let place = Place::new(path, *session, skipped);
-                match self.places.iter_mut().find(|known| known.path == place.path) {
-                    Some(known) => *known = place,
-                    None => self.places.push(place),
-                }
-            }
+            Feed::Opened { path, session, skipped } => match self.places.iter_mut().find(|known| known.path == path) {
+                Some(known) => known.replace(*session, skipped),
+                None => self.places.push(Place::new(path, *session, skipped)),
+            },
             Feed::Grew { path, records, skipped } => {
                 if let Some(place) = self.places.iter_mut().find(|place| place.path == path) {
                     place.skipped = skipped;

@@ -58,6 +58,16 @@ impl Place {
         }
     }
 
+    /// For a file that has been read again. The reader stays put, or at the end if that is where they were.
+    pub fn replace(&mut self, session: Session, skipped: usize) {
+        self.scroll.is_following |= self.seen() >= self.session.rollout.entries().len();
+        self.scroll.forget_from(0);
+        if session.reviews.len() < self.session.reviews.len() || session.audits.len() < self.session.audits.len() {
+            self.clear_choice();
+        }
+        (self.session, self.skipped) = (session, skipped);
+    }
+
     pub fn apply(&mut self, records: Vec<Record>) {
         // A record can change the newest turn, and whatever has come after it.
         let entries = self.session.rollout.entries();

@@ -71,6 +71,18 @@ impl Endpoints {
         self.auditor.endpoint(loan)
     }
 
+    /// For a recording, which has no agent to borrow from.
+    pub fn own_loan(&self) -> Result<Loan, SetupError> {
+        let (Some(server), Some(model)) = (self.reviewer.server.clone(), self.reviewer.model.clone()) else {
+            return Err(SetupError(
+                "a recording has no model to borrow; give --critic-url and --critic-model".to_owned(),
+            ));
+        };
+        let endpoint = Endpoint { server, model, api: Api::Chat, is_streamed: false, credentials: HeaderMap::new() };
+        let loan = Loan { endpoint, is_subscription: false };
+        self.obstacle(&loan).map_or(Ok(loan), |why| Err(SetupError(why)))
+    }
+
     /// Why no model can review the agent that made this loan, if none can.
     pub fn obstacle(&self, loan: &Loan) -> Option<String> {
         [&self.reviewer, &self.auditor].into_iter().find_map(|route| {

@@ -80,6 +80,10 @@ impl Inquiry {
         opening.into_iter().chain(self.question.iter().chain(self.corrections.iter().flatten()).cloned()).collect()
     }
 
+    pub fn input_tokens(&self) -> u64 {
+        (self.parts().iter().map(|part| part.text.len()).sum::<usize>() / BYTES_PER_TOKEN) as u64
+    }
+
     fn prompt(&self) -> Prompt {
         Prompt {
             system: self.system.text.clone(),
@@ -142,7 +146,7 @@ impl Inquiry {
         let outcome = outcome.map_err(|_| format!("no answer within {:.0} s", self.limit.as_secs_f64()));
         // For servers that report no usage, so that the budget still binds.
         let estimate = |reply: &str| Usage {
-            input: (input.iter().map(|part| part.text.len()).sum::<usize>() / BYTES_PER_TOKEN) as u64,
+            input: self.input_tokens(),
             cached: 0,
             output: (reply.len() / BYTES_PER_TOKEN) as u64,
         };

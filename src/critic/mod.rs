@@ -23,6 +23,11 @@ use crate::settings::{Settings, Strategy};
 pub trait Critic: Send + Sync {
     /// Takes all that it needs from the session now, because the session moves on meanwhile.
     fn answer(&self, case: &Case) -> Response;
+
+    /// About how many tokens an answer would send to a model.
+    fn input_tokens(&self, _: &Case) -> u64 {
+        0
+    }
 }
 
 pub struct Case<'a> {

@@ -99,6 +99,10 @@ impl Opera {
 }
 
 impl Critic for Opera {
+    fn input_tokens(&self, case: &Case) -> u64 {
+        self.inquiry(case).map_or(0, |inquiry| inquiry.input_tokens())
+    }
+
     fn answer(&self, case: &Case) -> Response {
         match self.inquiry(case) {
             Ok(inquiry) => Response::Later(Box::pin(inquiry.run())),

@@ -82,6 +82,8 @@ struct ToolResult {
     #[serde(default)]
     content: Text,
     subagent_trajectory_ref: Option<serde::de::IgnoredAny>,
+    #[serde(default)]
+    extra: Value,
 }
 
 #[derive(Deserialize)]
@@ -183,7 +185,10 @@ fn add_reply(run: &mut Builder, entry: Entry) {
     let unnamed_answers = last_typed.map(|call| call.id.clone()).unwrap_or_default();
 
     // Harbor splits one of Claude Code's replies into steps, and only the first has its tokens.
-    match run.last_reply().filter(|_| harness == Harness::ClaudeCode && entry.metrics.is_none()) {
+    match run
+        .last_reply()
+        .filter(|first| harness == Harness::ClaudeCode && entry.metrics.is_none() && first.usage.is_some())
+    {
         Some(reply) => {
             let is_invented = !calls.is_empty() && entry.message.0.starts_with("Executed ");
             let text = if is_invented { String::new() } else { entry.message.0 };
@@ -204,7 +209,10 @@ fn add_reply(run: &mut Builder, entry: Entry) {
     for result in entry.observation.results {
         let seen =
             Observation::read(result.source_call_id.unwrap_or_else(|| unnamed_answers.clone()), result.content.0);
-        run.push(Step::Result(seen.flagged(entry.extra.tool_result_is_error == Some(true))));
+        // Aside's own exports keep these.
+        let exit_code = result.extra["exit_code"].as_i64().and_then(|code| code.try_into().ok()).or(seen.exit_code);
+        let is_error = entry.extra.tool_result_is_error == Some(true) || result.extra["is_error"] == true;
+        run.push(Step::Result(Observation { exit_code, ..seen }.flagged(is_error)));
     }
 }
 

@@ -13,7 +13,9 @@ const ZSTD: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 pub fn may_hold_a_recording(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
-    [".json", ".jsonl", ".traj"].iter().any(|end| name.ends_with(end))
+    // These belong to the Harbor trajectory beside them.
+    let is_part = name.starts_with("trajectory.cont-") || name.starts_with("trajectory.summarization-");
+    !is_part && [".json", ".jsonl", ".traj"].iter().any(|end| name.ends_with(end))
 }
 
 /// Whether `path` is one OpenHands conversation, kept as a file for each event.
@@ -56,16 +58,21 @@ fn within_limit(source: impl Read, expected: u64) -> Result<Vec<u8>, Problem> {
     if length as u64 > MAX_RECORDING_BYTES { Err(Problem::TooLarge) } else { Ok(bytes) }
 }
 
-/// In the order of their numbers: `event-00012-UUID.json`, or earlier `12.json`.
-fn event_files(conversation: &Path) -> Vec<PathBuf> {
+/// Where an OpenHands conversation keeps its events.
+pub fn events_folder(conversation: &Path) -> Option<PathBuf> {
     let is_events = conversation.file_name().is_some_and(|name| name == "events");
     let inside = ["events", "event_service/events"].map(|folder| conversation.join(folder));
-    let folder = inside.into_iter().find(|folder| folder.is_dir()).or(is_events.then(|| conversation.to_owned()));
+    inside.into_iter().find(|folder| folder.is_dir()).or(is_events.then(|| conversation.to_owned()))
+}
+
+/// In the order of their numbers: `event-00012-UUID.json`, or earlier `12.json`.
+fn event_files(conversation: &Path) -> Vec<PathBuf> {
     let numbered = |path: PathBuf| {
         let name = path.file_name()?.to_str()?.strip_suffix(".json")?;
         Some((name.trim_start_matches("event-").split('-').next()?.parse::<u64>().ok()?, path))
     };
-    let entries = folder.and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+    let entries =
+        events_folder(conversation).and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
     let mut files: Vec<_> = entries.filter_map(|entry| numbered(entry.path())).collect();
     files.sort();
     files.into_iter().map(|(_, path)| path).collect()

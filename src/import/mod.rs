@@ -17,16 +17,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::rollout::Step;
-use crate::session::{Agent, TaskOutcome};
+use crate::session::{Agent, Session, TaskOutcome};
 use documents::{Documents, Signs};
-pub use file::{is_event_folder, may_hold_a_recording};
+pub use file::{events_folder, is_event_folder, may_hold_a_recording};
 
 pub const MAX_RECORDING_BYTES: u64 = 4 << 30;
 /// A transcript can open with many records that say nothing of its format.
 const MAX_RECORDS_SNIFFED: usize = 200;
 
 /// One run, as steps that the engine can replay.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Recording {
     pub format: &'static str,
     pub name: Option<String>,
@@ -39,6 +39,21 @@ pub struct Recording {
     pub children: Vec<Recording>,
     /// Records that were damaged, and left out.
     pub skipped: usize,
+}
+
+impl Recording {
+    /// What the agent did in a session, with nothing of its critic's.
+    pub fn of(session: &Session) -> Self {
+        let (name, agent) = (session.header.name.clone(), session.agent.clone());
+        Self {
+            format: "journal",
+            name,
+            agent,
+            steps: session.rollout.steps(),
+            outcome: session.outcome(),
+            ..Self::default()
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -26,6 +26,8 @@ pub enum Update {
         records: Vec<Record>,
         skipped: usize,
     },
+    /// One of the other files.
+    Changed(PathBuf),
     Unreadable(JournalError),
     /// Everything that existed at the start has been read.
     CaughtUp,
@@ -38,6 +40,36 @@ pub struct Follower {
     pub files: Vec<PathBuf>,
     /// Journals in a store that were last written before this are left unread.
     pub since: Option<SystemTime>,
+    pub others: Vec<Watched>,
+}
+
+/// A file or folder that is no journal, of which it is only said that it has changed.
+pub struct Watched {
+    pub path: PathBuf,
+    stamp: Option<(u64, SystemTime)>,
+}
+
+impl Watched {
+    pub fn new(path: PathBuf) -> Self {
+        Self { stamp: stamp(&path), path }
+    }
+
+    fn look(&mut self) -> Option<Update> {
+        let now = stamp(&self.path);
+        (std::mem::replace(&mut self.stamp, now) != now).then(|| Update::Changed(self.path.clone()))
+    }
+
+    fn folder(&self) -> Option<&Path> {
+        if self.path.is_dir() { Some(&self.path) } else { self.path.parent() }
+    }
+}
+
+/// A folder's length is that of its files, since one of them may have been seen half-written.
+fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
+    let metadata = path.metadata().ok()?;
+    let inside = metadata.is_dir().then(|| path.read_dir().ok()).flatten().into_iter().flatten().flatten();
+    let length = metadata.len() + inside.filter_map(|entry| Some(entry.metadata().ok()?.len())).sum::<u64>();
+    Some((length, metadata.modified().ok()?))
 }
 
 struct Followed {
@@ -49,14 +81,14 @@ struct Followed {
 
 impl Follower {
     /// Blocks, handing over updates until `send` returns false.
-    pub fn run(self, mut send: impl FnMut(Update) -> bool) {
+    pub fn run(mut self, mut send: impl FnMut(Update) -> bool) {
         let (hint, hints) = mpsc::channel();
         // Without this mask our own reads would wake us.
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let mut watcher = RecommendedWatcher::new(hint.clone(), config).ok();
         // Folders, not files, so that a replaced file is still seen. If watching fails, polling serves.
         let folders = self.stores.iter().map(Store::dir).chain(self.files.iter().filter_map(|file| file.parent()));
-        for folder in folders {
+        for folder in folders.chain(self.others.iter().filter_map(Watched::folder)).collect::<BTreeSet<_>>() {
             let _ = watcher.as_mut().map(|watcher| watcher.watch(folder, RecursiveMode::NonRecursive));
         }
 
@@ -71,9 +103,14 @@ impl Follower {
         loop {
             let first = hints.recv_timeout(next_poll.saturating_duration_since(Instant::now())).ok();
             let hinted = first.into_iter().chain(hints.try_iter()).flatten().flat_map(|event| event.paths);
-            let mut paths: Vec<_> =
-                hinted.filter(|path| self.covers(path)).collect::<BTreeSet<_>>().into_iter().collect();
-            if Instant::now() >= next_poll {
+            let hinted: BTreeSet<_> = hinted.collect();
+            let is_poll = Instant::now() >= next_poll;
+            let is_due = |other: &&mut Watched| is_poll || hinted.iter().any(|path| path.starts_with(&other.path));
+            if !self.others.iter_mut().filter(is_due).filter_map(Watched::look).all(&mut send) {
+                return;
+            }
+            let mut paths: Vec<_> = hinted.into_iter().filter(|path| self.covers(path)).collect();
+            if is_poll {
                 (paths, next_poll) = (self.everything(), Instant::now() + POLL);
             }
             if !visit(paths, &mut send) {

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-pub use follow::{Follower, Update};
+pub use follow::{Follower, Update, Watched};
 pub use reader::{Loaded, header, is_journal, load};
 pub use store::Store;
 pub use writer::Journal;

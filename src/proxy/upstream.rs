@@ -112,8 +112,10 @@ impl Upstreams {
             headers.remove("x-api-key");
             headers.extend(api.unwrap_or_default().credentials(key));
         }
-        match Provider::objection(&server.url, &headers, upstream.is_assumed) {
-            Some(why) => Err((StatusCode::FORBIDDEN, format!("{why}; name the key's own server with --upstream"))),
+        // Some clients check that a server is there, with no key and nothing to give away.
+        let is_a_probe = route.api.is_none() && Secrets::keys_in(&headers).next().is_none();
+        match Provider::objection(&server.url, &headers, upstream.is_assumed && !is_a_probe) {
+            Some(why) => Err((StatusCode::FORBIDDEN, format!("{why}; name the right server with --upstream"))),
             None => Ok(Destination { server, headers }),
         }
     }

@@ -1,5 +1,6 @@
 //! Sessions as text and JSON, for people and for scripts.
 
+pub mod atif;
 mod json;
 mod narration;
 mod text;

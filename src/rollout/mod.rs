@@ -170,6 +170,27 @@ impl Rollout {
         }
     }
 
+    /// Steps that rebuild it, without the withheld finishes.
+    pub fn steps(&self) -> Vec<Step> {
+        let mut steps = vec![Step::System(self.system.clone()), Step::Tools(self.tools.clone())];
+        steps.extend(self.context.iter().cloned().map(Step::Feedback));
+        for entry in &self.entries {
+            match entry {
+                Entry::Person(text) => steps.push(Step::Person(text.clone())),
+                Entry::Break(kind) => steps.push(Step::Break(*kind)),
+                Entry::Withheld(_) => {}
+                Entry::Turn(Turn { text, reasoning, usage, at, actions, feedback, .. }) => {
+                    let calls = actions.iter().map(|action| action.call.clone()).collect();
+                    let (text, reasoning) = (text.clone(), reasoning.clone());
+                    steps.push(Step::Reply(Reply { text, reasoning, calls, usage: *usage, at: *at }));
+                    steps.extend(actions.iter().filter_map(|action| action.result.clone()).map(Step::Result));
+                    steps.extend(feedback.iter().cloned().map(Step::Feedback));
+                }
+            }
+        }
+        steps
+    }
+
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }

@@ -156,9 +156,17 @@ impl Session {
 
     /// The reviews and audits that gave no answer.
     pub fn failures(&self) -> usize {
-        let reviews = self.reviews.iter().filter(|review| matches!(review.outcome, Some(ReviewOutcome::Failed(_))));
+        self.failure_reasons().count()
+    }
+
+    pub fn failure_reasons(&self) -> impl Iterator<Item = &str> {
+        let reviews = self.reviews.iter().filter_map(|review| match &review.outcome {
+            Some(ReviewOutcome::Failed(why)) => Some(why.as_str()),
+            _ => None,
+        });
         let verdicts = self.audits.iter().filter_map(|audit| audit.verdict.as_ref());
-        reviews.count() + verdicts.filter(|verdict| verdict.ruling == Ruling::Failed).count()
+        reviews
+            .chain(verdicts.filter(|verdict| verdict.ruling == Ruling::Failed).map(|verdict| verdict.reason.as_str()))
     }
 
     pub fn is_sending(&self, id: RevisionId) -> bool {

@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use arrival::{Arrival, Identity};
 pub use exchange::{Exchange, Order};
-pub use replay::replay;
+pub use replay::{Replay, replay};
 
 use crate::critic::Critics;
 use crate::engine::Input;

@@ -45,6 +45,9 @@ impl Provider {
     /// server and Aside only `assumed` it, a key must be known to be its own.
     pub fn objection(url: &BaseUrl, headers: &HeaderMap, assumed: bool) -> Option<String> {
         let provider = Self::at(url)?;
+        if assumed && Secrets::keys_in(headers).next().is_none() {
+            return Some(format!("no base URL or key was set, so nothing was sent to {provider}"));
+        }
         Secrets::keys_in(headers).find_map(|key| match Self::of_key(key) {
             Some(owner) if owner != provider => Some(format!("the key is {owner}'s, and was not sent to {provider}")),
             // DeepSeek's keys have no shape of their own, but only its own variable leads here.

@@ -14,7 +14,7 @@ const STORY: [(&str, i32, &str); 3] =
     [("cat calc.py", 0, "a - b"), ("sed -i 's/-/*/' calc.py", 0, ""), ("python -m unittest", 1, TESTS_FAIL)];
 const TIME: &str = "2026-03-01T10:00:00";
 
-fn lines(records: &[Value]) -> String {
+pub fn lines(records: &[Value]) -> String {
     records.iter().map(|record| format!("{record}\n")).collect()
 }
 
@@ -59,7 +59,7 @@ fn response_items() -> Vec<Value> {
     )
 }
 
-fn codex() -> Vec<Value> {
+pub fn codex() -> Vec<Value> {
     let item = |payload| json!({ "timestamp": format!("{TIME}Z"), "type": "response_item", "payload": payload });
     [json!({ "type": "session_meta", "payload": {} })]
         .into_iter()
@@ -102,7 +102,7 @@ fn old_openhands() -> Vec<Value> {
     )
 }
 
-fn openhands_sdk() -> Vec<Value> {
+pub fn openhands_sdk() -> Vec<Value> {
     records(
         json!([{ "kind": "MessageEvent", "source": "user", "llm_message": { "content": [{ "type": "text", "text": TASK }] } }]),
         |id, command, code, output| {
@@ -141,7 +141,7 @@ fn atif(steps: &[Value], next: Option<&str>) -> String {
     json!({ "schema_version": "ATIF-v1.4", "agent": { "name": "terminus-2" }, "steps": steps, "continued_trajectory_ref": next }).to_string()
 }
 
-fn every_format() -> Vec<(&'static str, String)> {
+pub fn every_format() -> Vec<(&'static str, String)> {
     let bare = |role: &str, _: &str, content| json!({ "role": role, "content": content });
     let streamed = |role: &str, id: &str, content| json!({ "type": role, "session_id": "s", "message": { "role": role, "id": id, "content": content } });
     let (items, chat) = (response_items(), chat());
@@ -284,6 +284,18 @@ fn each_row_of_a_batch_is_a_run_with_an_outcome_unless_another_patch_was_graded(
     );
     home.write("patch.diff", "b\n");
     assert_eq!(outcomes(), [json!(null), json!("unresolved"), json!(null)]);
+}
+
+#[test]
+fn an_export_reads_back_as_the_same_run() {
+    let home = Home::new();
+    for (_, text) in every_format() {
+        let exported = home.ok(&["export", "--format", "atif", &home.write("run", &text)]);
+        let gist = |shown: Value| {
+            json!([shown["turns"], shown["tool_calls"], shown["runs"][0]["tokens"], shown["notes"][0]["diagnosis"]])
+        };
+        assert_eq!(gist(show(&exported)), gist(show(&text)), "{exported}");
+    }
 }
 
 #[test]

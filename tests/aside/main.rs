@@ -13,6 +13,7 @@ mod journal;
 mod opera;
 mod proxy;
 mod recordings;
+mod review;
 mod rules;
 mod run;
 mod support;

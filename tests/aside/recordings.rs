@@ -131,5 +131,5 @@ fn an_agents_escape_sequences_are_not_printed() {
 fn a_model_critic_is_refused_and_not_quietly_replaced() {
     let home = Home::new();
     let path = home.write("run.json", json!(text_messages()).to_string());
-    assert_has(&home.run(&["show", &path, "--critic", "opera"]).complaint(1), "use --critic rules or off");
+    assert_has(&home.run(&["show", &path, "--critic", "opera"]).complaint(1), "use `aside review`");
 }

@@ -203,6 +203,7 @@ fn a_key_is_refused_to_another_provider_and_to_one_that_was_only_assumed() {
         objects(Provider::OpenAi, "sk-0123456789abcdef", true)
             && !objects(Provider::OpenAi, "sk-0123456789abcdef", false)
     );
+    assert!(Provider::objection(&Provider::OpenAi.url(), &Default::default(), true).is_some(), "with no key");
     assert!(!objects(Provider::OpenAi, "sk-proj-x", true) && !objects(Provider::Anthropic, "sk-ant-oat01-x", true));
     assert_eq!(
         Provider::objection(&"http://gateway".parse().unwrap(), &Api::Chat.credentials("sk-ant-x"), false),

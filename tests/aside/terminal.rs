@@ -115,3 +115,28 @@ fn in_the_demo_edited_words_arrive_and_the_note_is_resolved() {
     console.wait_for("The agent shipped working code");
     console.wait_for("· resolved");
 }
+
+#[test]
+fn a_recording_is_followed_when_it_grows_or_is_rewritten_and_the_readers_place_is_kept() {
+    let (home, records) = (Home::new(), crate::formats::codex());
+    let path = home.write("run.jsonl", crate::formats::lines(&records[..5]));
+    let mut console = Pty::start(&home, &["open", &path]);
+    console.wait_for("turn 1  ● recorded, watch only");
+    console.send("j\r");
+    console.wait_for("a - b");
+    home.write("run.jsonl", "");
+    home.write("run.jsonl", crate::formats::lines(&records));
+    console.wait_for("turn 4");
+    assert_has(&console.screen(), "a - b");
+}
+
+#[test]
+fn a_folder_of_events_is_followed() {
+    let (home, events) = (Home::new(), crate::formats::openhands_sdk());
+    let write = |number: usize| home.write(&format!("run/events/event-{number}-id.json"), events[number].to_string());
+    let folder = write(0).replace("/events/event-0-id.json", "");
+    let console = Pty::start(&home, &["open", &folder]);
+    console.wait_for("turn 0");
+    (1..events.len()).for_each(|number| drop(write(number)));
+    console.wait_for("turn 4");
+}

@@ -91,6 +91,7 @@ impl App {
         let word = match status {
             Status::Pending if session.agent_gone => "pending, agent gone".to_owned(),
             Status::Gone => "agent gone".to_owned(),
+            Status::Recorded => "recorded, watch only".to_owned(),
             _ => status.to_string(),
         };
         let mut facts = vec![

@@ -1,0 +1,167 @@
+//! Reviews many runs at once, and knows which of them have been done.
+
+use std::collections::{HashMap, HashSet};
+use std::io::{IsTerminal, Write, stderr};
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::{fs, thread};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use tokio::runtime::Runtime;
+
+use super::summary::Row;
+use crate::cli::Context;
+use crate::cli::source::Run;
+use crate::critic::{Case, Critics, Loan, Response};
+use crate::engine::Job;
+use crate::journal::{self, Journal, Store};
+use crate::rollout::Fingerprint;
+use crate::rollout::text::count;
+use crate::session::{Answer, Session};
+use crate::settings::{Settings, Strategy};
+use crate::supervisor::Replay;
+
+/// After this many failed answers in a row, the critic is taken to be down.
+const MAX_FAILURES_IN_A_ROW: usize = 8;
+const BAR_WIDTH: usize = 30;
+
+pub struct Batch {
+    settings: Settings,
+    critics: Critics,
+    /// `None` unless a model reviews.
+    loan: Option<Loan>,
+    store: Store,
+    failures_in_a_row: AtomicUsize,
+}
+
+impl Batch {
+    /// `rules` reviews, unless a critic or its endpoint is named.
+    pub fn new(context: &Context) -> Result<Self> {
+        let mut settings = context.settings.clone();
+        if context.named_critic.is_none() && settings.critic.url.is_none() && settings.critic.strategy.needs_model() {
+            settings.critic.strategy = Strategy::Rules;
+        }
+        let critics = Critics::new(&settings)?;
+        let loan = settings.critic.strategy.needs_model().then(|| critics.endpoints().own_loan()).transpose()?;
+        Ok(Self { settings, critics, loan, store: context.store()?, failures_in_a_row: AtomicUsize::new(0) })
+    }
+
+    pub fn pays(&self) -> bool {
+        self.loan.is_some()
+    }
+
+    /// Gives each run an id that is the same whenever it is reviewed in the same way. A run given twice is kept once.
+    pub fn name(&self, runs: Vec<Run>) -> Vec<Run> {
+        let Settings { critic, auditor, schedule, notes, .. } = &self.settings;
+        let method =
+            format!("{:?}", (critic.strategy, &critic.url, &critic.model, &critic.request, auditor, schedule, notes));
+        let (mut named, mut ids) = (Vec::new(), HashMap::new());
+        for Run { id, parent, recording } in runs {
+            let steps = serde_json::to_string(&recording.steps).unwrap_or_default();
+            let hash =
+                Fingerprint::of([&*method, &steps, &format!("{:?}", (&recording.name, recording.outcome))]).to_string();
+            let label: String =
+                id.chars().filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c)).take(40).collect();
+            let stored = format!("{}-{label}", &hash[..10]);
+            let parent = parent.and_then(|parent| ids.get(&parent).cloned());
+            ids.insert(id, stored.clone());
+            named.push(Run { id: stored, parent, recording });
+        }
+        let mut seen = HashSet::new();
+        named.retain(|run| seen.insert(run.id.clone()));
+        named
+    }
+
+    pub fn earlier_result(&self, run: &Run) -> Option<Session> {
+        let session = journal::load(&self.store.path_of(&run.id)).ok()?.session;
+        (session.ended.is_some() && session.failures() == 0).then_some(session)
+    }
+
+    fn case<'a>(&'a self, session: &'a Session, job: &'a Job) -> Case<'a> {
+        Case { session, question: &job.question, limit: job.limit, loan: self.loan.as_ref() }
+    }
+
+    /// From a replay in which the critic finds nothing.
+    pub fn estimate(&self, runs: &[Run]) -> String {
+        let (mut reviews, mut tokens) = (0u64, 0);
+        let mut answer = |session: &Session, job: &Job| {
+            reviews += 1;
+            tokens += self.critics.get(job.critic).input_tokens(&self.case(session, job));
+            (Vec::new(), Answer::Findings(Box::default()))
+        };
+        for Run { id, parent, recording } in runs {
+            let replay =
+                Replay { settings: self.settings.clone(), now: Timestamp::now(), answer: &mut answer, records: None };
+            replay.run(id.clone(), parent.clone(), recording.clone());
+        }
+        let critic = match self.loan {
+            Some(_) => format!(
+                "{}: about {tokens} input tokens, and a call more for each audit",
+                self.critics.endpoints().describe(None)
+            ),
+            None => self.settings.critic.strategy.to_string(),
+        };
+        format!("{} need {}, by {critic}", count(runs.len(), "run"), count(reviews, "review"))
+    }
+
+    fn is_down(&self) -> bool {
+        self.failures_in_a_row.load(Ordering::Relaxed) >= MAX_FAILURES_IN_A_ROW
+    }
+
+    pub fn review_all(&self, runs: Vec<Run>, jobs: NonZeroUsize) -> Result<Vec<Row>> {
+        self.store.create()?;
+        let (runtime, total, done) = (Runtime::new()?, runs.len(), AtomicUsize::new(0));
+        let queue = Mutex::new(runs.into_iter());
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next().filter(|_| !self.is_down());
+        let review = |run| {
+            let row = self.review(run, &runtime);
+            draw_progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
+            row
+        };
+        draw_progress(0, total);
+        let rows = thread::scope(|scope| {
+            let work = || std::iter::from_fn(next).map(review).collect::<Result<Vec<_>>>();
+            let workers: Vec<_> = (0..jobs.get().min(total)).map(|_| scope.spawn(work)).collect();
+            let joined = workers
+                .into_iter()
+                .map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            joined.collect::<Result<Vec<_>>>()
+        });
+        draw_progress(total, total);
+        Ok(rows?.into_iter().flatten().collect())
+    }
+
+    fn review(&self, Run { id, parent, recording }: Run, runtime: &Runtime) -> Result<Row> {
+        let mut answer = |session: &Session, job: &Job| {
+            if self.is_down() {
+                return (Vec::new(), Answer::Failed("it was not asked, after failing again and again".to_owned()));
+            }
+            let (calls, answer) = match self.critics.get(job.critic).answer(&self.case(session, job)) {
+                Response::Now(answer) => (Vec::new(), answer),
+                Response::Later(pending) => runtime.block_on(pending),
+            };
+            match answer {
+                Answer::Failed(_) => drop(self.failures_in_a_row.fetch_add(1, Ordering::Relaxed)),
+                _ => self.failures_in_a_row.store(0, Ordering::Relaxed),
+            }
+            (calls, answer)
+        };
+        let (mut records, settings) = (Vec::new(), self.settings.clone());
+        let replay = Replay { settings, now: Timestamp::now(), answer: &mut answer, records: Some(&mut records) };
+        let session = replay.run(id, parent, recording);
+        // Only now, so that an interrupt costs no earlier result.
+        let _ = fs::remove_file(self.store.path_of(session.id()));
+        Journal::create(&self.store, &session.header)?.append(&records)?;
+        Ok(Row::of(&session))
+    }
+}
+
+/// The line is wiped once all is done.
+fn draw_progress(done: usize, total: usize) {
+    if stderr().is_terminal() {
+        let bar = || format!("[{:<BAR_WIDTH$}] {done} of {total}", "#".repeat(done * BAR_WIDTH / total));
+        let _ = write!(stderr(), "\r\x1b[K{}", if done < total { bar() } else { String::new() });
+    }
+}
