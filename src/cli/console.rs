@@ -1,7 +1,7 @@
 //! Wires the console to the world: journals in, supervisors attached, decisions out.
 
 use std::io::{IsTerminal, stdin, stdout};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc as std_mpsc;
 use std::thread;
 use std::time::{Duration, SystemTime};
@@ -12,7 +12,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use super::{source, stop_signal, tell};
 use crate::console::{self, App, Command, Feed, Theme};
 use crate::engine::CONSOLE_GRACE;
-use crate::journal::{Follower, Loaded, Store, Update};
+use crate::journal::{Follower, Loaded, Store, Update, Watched};
 use crate::settings::Settings;
 use crate::supervisor::control::{self, Attachments};
 
@@ -51,8 +51,15 @@ impl Console {
 
     /// Shows every session in `store`.
     pub async fn run_on(self, store: Store) -> Result<()> {
+        self.run_offering(store, Vec::new()).await
+    }
+
+    /// The same, with some recordings to look at until a session starts.
+    pub async fn run_offering(mut self, store: Store, recordings: Vec<PathBuf>) -> Result<()> {
+        self.app.set_offering(!recordings.is_empty());
+        let others = recordings.into_iter().map(Watched::unread).collect();
         self.run(
-            Follower { stores: vec![store.clone()], ..Follower::default() },
+            Follower { stores: vec![store.clone()], others, ..Follower::default() },
             Attachments::new([(store, Vec::new())]),
         )
         .await
@@ -77,8 +84,13 @@ impl Console {
         let sender = feed.clone();
         let decider = thread::spawn(move || {
             for Command { path, session, socket, decision } in queue {
-                let outcome = control::decide(&path, &session, socket.as_deref(), &decision);
-                let _ = sender.send(Feed::Decided(decision, outcome.map_err(|error| error.to_string())));
+                let outcome = match source::is_journal(&path) {
+                    Ok(true) => control::decide(&path, &session, socket.as_deref(), &decision)
+                        .map_err(|error| error.to_string()),
+                    _ => Err("a recording is never written to; `aside review` makes a journal of it that takes labels"
+                        .to_owned()),
+                };
+                let _ = sender.send(Feed::Decided(decision, outcome));
             }
         });
 

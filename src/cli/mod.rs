@@ -5,6 +5,7 @@ mod console;
 mod decide;
 mod demo;
 mod export;
+mod homes;
 mod list;
 mod open;
 mod prompts;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::console::{Console, opened};
-use super::{Context, block_on, source};
+use super::{Context, block_on, homes, source};
 use crate::console::Feed;
 use crate::import;
 use crate::journal::{self, Follower, Store, Watched};
@@ -33,6 +33,9 @@ pub fn store(context: &Context, supervisor: Option<&str>) -> Result<()> {
     let console = Console::new(&context.settings)?;
     match supervisor {
         Some(name) => block_on(console.run_for(store, name)),
+        None if store.journals("").is_ok_and(|journals| journals.is_empty()) => {
+            block_on(console.run_offering(store, homes::recent_runs()))
+        }
         None => block_on(console.run_on(store)),
     }
 }

@@ -9,8 +9,11 @@ use anyhow::{Result, bail, ensure};
 use super::Context;
 use crate::import::{self, ImportError, Recording};
 use crate::journal::{self, Loaded};
+use crate::rollout::text::pattern;
 use crate::settings::{Settings, Strategy};
 use crate::supervisor::replay;
+
+pattern!(EXTENSIONS, r"(?:\.(?:trajectory|traj|jsonl|json|gz|zst))+$");
 
 /// More than any journal's first line.
 const SNIFF_BYTES: u64 = 64 << 10;
@@ -70,8 +73,10 @@ pub fn runs_in(path: &Path) -> Result<Vec<Run>> {
     }
     let (recordings, mut runs) = (import::read(path)?, Vec::new());
     // Every Harbor trial has an `agent/trajectory.json`.
-    let names = path.iter().rev().map(|name| name.to_string_lossy().split('.').next().unwrap_or_default().to_owned());
-    let stem = names.into_iter().find(|name| !matches!(name.as_str(), "trajectory" | "agent" | "events" | "" | "/"));
+    let names = path.iter().rev().map(|name| EXTENSIONS.replace(&name.to_string_lossy(), "").replace('.', "-"));
+    let stem = names.into_iter().find(|name| {
+        !["trajectory", "agent", "events"].contains(&name.as_str()) && name.contains(char::is_alphanumeric)
+    });
     let (stem, is_alone) = (stem.unwrap_or_else(|| "run".to_owned()), recordings.len() == 1);
     for (number, recording) in (1..).zip(recordings) {
         add(&mut runs, if is_alone { stem.clone() } else { format!("{stem}-{number}") }, None, recording);

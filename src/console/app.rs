@@ -12,7 +12,7 @@ use super::pages::Page;
 use super::place::{Pane, Place};
 use super::{Command, Feed, Theme};
 use crate::report::Status;
-use crate::session::RevisionId;
+use crate::session::{RevisionId, Session};
 
 /// The rest is printed when the console closes.
 const MAX_OUTPUT_BYTES: usize = 128 << 10;
@@ -29,6 +29,8 @@ pub struct App {
     pub(super) supervisors: BTreeSet<String>,
     /// The one supervisor whose sessions are shown, if not all.
     only: Option<String>,
+    /// The recordings were not asked for: they fill an empty store.
+    is_offering: bool,
     /// The end of what the agent has printed, where the console stands in for its terminal.
     pub(super) output: Option<String>,
     pub(super) banner: Option<String>,
@@ -64,6 +66,7 @@ impl App {
             is_caught_up: false,
             supervisors: BTreeSet::new(),
             only: None,
+            is_offering: false,
             output: None,
             banner: None,
             message: None,
@@ -81,6 +84,14 @@ impl App {
 
     pub fn show_only(&mut self, supervisor: &str) {
         self.only = Some(supervisor.to_owned());
+    }
+
+    pub fn set_offering(&mut self, is_offering: bool) {
+        self.is_offering = is_offering;
+    }
+
+    pub(super) fn shows_only_offers(&self) -> bool {
+        self.is_offering && self.is_listing && self.places.iter().all(|place| place.session.is_recording())
     }
 
     pub fn is_holding_an_agent(&self) -> bool {
@@ -150,7 +161,9 @@ impl App {
         }
         if self.is_listing && !self.is_steered && self.is_caught_up {
             let listed = self.listed();
-            let mut own = listed.iter().filter(|&&index| self.places[index].session.header.parent.is_none());
+            let is_own =
+                |session: &Session| session.header.parent.is_none() && !(self.is_offering && session.is_recording());
+            let mut own = listed.iter().filter(|&&index| is_own(&self.places[index].session));
             let (first, second) = (own.next(), own.next());
             self.current = first.or(listed.first()).copied().unwrap_or(0);
             self.is_listing = first.is_none() || second.is_some();

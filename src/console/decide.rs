@@ -24,8 +24,8 @@ impl App {
     fn try_decision_key(&mut self, action: Action, now: Timestamp) -> Result<(), String> {
         let place = &self.places[self.current];
         let session = &place.session;
-        if session.is_recording() {
-            return Err("this is a recording: its notes are hypothetical, and nothing can be delivered".to_owned());
+        if session.is_recording() && !matches!(action, Action::Approve | Action::Veto) {
+            return Err("this is a recording: nothing can be delivered, and a and v only label a note".to_owned());
         }
         let immediate = match action {
             Action::ReviewNow => Some(Decision::ReviewNow),
@@ -52,8 +52,10 @@ impl App {
         let is_open = session.note(id.note).is_some_and(|note| note.state() == NoteState::Open);
         let elsewhere = if session.pending().is_some() { "; p goes to the pending one" } else { "" };
         match action {
-            Action::Approve if state == RevisionState::Pending => self.send(self.current, Decision::Approve(id)),
-            Action::Veto if state.is_waiting() => self.start_draft(Purpose::Veto(id)),
+            Action::Approve if state == RevisionState::Pending || session.is_recording() => {
+                self.send(self.current, Decision::Approve(id))
+            }
+            Action::Veto if state.is_waiting() || session.is_recording() => self.start_draft(Purpose::Veto(id)),
             Action::Approve | Action::Veto => return Err(format!("{id} is {state}, not pending{elsewhere}")),
             Action::Revive => self.send(self.current, Decision::Revive(id)),
             Action::Edit if session.ended.is_some() => return Err("the session has ended".to_owned()),

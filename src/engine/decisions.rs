@@ -3,8 +3,8 @@
 
 use super::Engine;
 use crate::session::{
-    Actor, Content, Decision, Ending, Event, NoteState, Receipt, Refusal, Revision, RevisionId, RevisionState, Trigger,
-    TriggerKind,
+    Actor, Content, Decision, Ending, Event, Label, NoteState, Receipt, Refusal, Revision, RevisionId, RevisionState,
+    Trigger, TriggerKind,
 };
 use crate::settings::Strategy;
 
@@ -21,6 +21,8 @@ fn refuse<T>(reason: impl Into<String>) -> Result<T, Refusal> {
 impl Engine {
     pub(super) fn decide(&mut self, decision: Decision) -> Decided {
         match decision {
+            Decision::Approve(id) if self.session.is_recording() => self.label(id, true, String::new()),
+            Decision::Veto { id, reason } if self.session.is_recording() => self.label(id, false, reason),
             Decision::Approve(id) => self.on_approve(id),
             Decision::Veto { id, reason } => self.on_veto(id, reason),
             Decision::Edit { id, guidance, criterion } => self.on_edit(id, guidance.as_deref(), criterion.as_deref()),
@@ -44,6 +46,15 @@ impl Engine {
                 done("", None)
             }
         }
+    }
+
+    fn label(&mut self, id: RevisionId, approved: bool, reason: String) -> Decided {
+        let label = Label { approved, reason: reason.trim().to_owned() };
+        let summary = label.to_string();
+        if self.find(id)?.label.as_ref() != Some(&label) {
+            self.record(Event::Labelled { id, label });
+        }
+        done(summary, Some(id))
     }
 
     fn require_running(&self) -> Result<(), Refusal> {

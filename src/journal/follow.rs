@@ -54,6 +54,11 @@ impl Watched {
         Self { stamp: stamp(&path), path }
     }
 
+    /// It counts as changed from the start.
+    pub fn unread(path: PathBuf) -> Self {
+        Self { stamp: None, path }
+    }
+
     fn look(&mut self) -> Option<Update> {
         let now = stamp(&self.path);
         (std::mem::replace(&mut self.stamp, now) != now).then(|| Update::Changed(self.path.clone()))
@@ -97,6 +102,9 @@ impl Follower {
             paths.iter().filter_map(|path| look(&mut followed, path)).all(send)
         };
         if !visit(self.everything(), &mut send) || !send(Update::CaughtUp) {
+            return;
+        }
+        if !self.others.iter_mut().filter_map(Watched::look).all(&mut send) {
             return;
         }
         let mut next_poll = Instant::now() + POLL;

@@ -9,7 +9,7 @@ use super::{Address, Status, Upshot};
 use crate::journal::Loaded;
 use crate::rollout::{Entry, Usage};
 use crate::session::{
-    Actor, Adherence, Evidence, Note, Operator, Origin, RevisionState, Rule, Session, TaskOutcome, TriggerKind,
+    Actor, Adherence, Evidence, Label, Note, Operator, Origin, RevisionState, Rule, Session, TaskOutcome, TriggerKind,
 };
 
 #[derive(Serialize)]
@@ -30,6 +30,7 @@ pub struct NoteJson<'a> {
     rule: Option<Rule>,
     audited: bool,
     hypothetical: bool,
+    label: Option<&'a Label>,
     /// Why it is in its state.
     reason: &'a str,
     /// Exactly what the model gets.
@@ -57,6 +58,7 @@ impl<'a> NoteJson<'a> {
             rule: content.rule,
             audited: revision.is_audited(),
             hypothetical: session.is_recording(),
+            label: revision.label.as_ref(),
             reason: &note.closed.as_ref().map_or(&revision.latest().cause, |closed| &closed.cause).reason,
             message: content.message(revision.is_update),
         }

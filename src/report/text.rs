@@ -57,6 +57,9 @@ pub fn describe_note(session: &Session, note: &Note) -> String {
     field("criterion", note.criterion());
     let latest = revision.latest();
     field(&latest.state.to_string(), &format!("{}: {}", latest.cause.actor, latest.cause.reason));
+    if let Some(label) = &revision.label {
+        field("label", format!("{label}: {}", label.reason).trim_end_matches(": "));
+    }
     if let Some(mark) = &note.adherence {
         field("adherence", &format!("{} ({})", mark.state, mark.cause.reason));
     }

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Adherence, AuditSubject, Cause, Content, CriticCall, Delivery, Ending, ReviewOutcome, RevisionId, RevisionState,
-    Trigger, Verdict,
+    Adherence, AuditSubject, Cause, Content, CriticCall, Delivery, Ending, Label, ReviewOutcome, RevisionId,
+    RevisionState, Trigger, Verdict,
 };
 use crate::rollout::{Fingerprint, Harness, Step};
 use crate::settings::{Gate, Strategy};
@@ -108,6 +108,10 @@ pub enum Event {
         ending: Ending,
         cause: Cause,
     },
+    Labelled {
+        id: RevisionId,
+        label: Label,
+    },
     Adhered {
         note: u32,
         adherence: Adherence,
@@ -128,7 +132,10 @@ pub enum Event {
 impl Event {
     /// Decisions and deliveries must survive a power cut once they are acknowledged.
     pub fn needs_sync(&self) -> bool {
-        matches!(self, Self::Moved { .. } | Self::Closed { .. } | Self::Sending(_) | Self::Sent { .. })
+        matches!(
+            self,
+            Self::Moved { .. } | Self::Labelled { .. } | Self::Closed { .. } | Self::Sending(_) | Self::Sent { .. }
+        )
     }
 }
 

@@ -70,6 +70,12 @@ impl Session {
                 }
                 self.open.take_if(|open| *open == note);
             }
+            Event::Labelled { id, label } => {
+                let mut revisions = self.note_mut(id.note).into_iter().flat_map(|note| &mut note.revisions);
+                if let Some(revision) = revisions.find(|revision| revision.id == id) {
+                    revision.label = Some(label);
+                }
+            }
             Event::Adhered { note, adherence, cause } => {
                 if let Some(note) = self.note_mut(note) {
                     note.adherence = Some(Mark { state: adherence, cause, turn, entries });
@@ -114,6 +120,7 @@ impl Session {
     fn add_revision(&mut self, id: RevisionId, content: Content, review: Option<u32>, cause: Cause) {
         let (turn, entries) = (self.rollout.turn_count(), self.rollout.entries().len());
         let revision = Revision {
+            label: None,
             id,
             content,
             is_update: self.open == Some(id.note),

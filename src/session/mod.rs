@@ -16,8 +16,8 @@ pub use decision::{Decision, Receipt, Refusal};
 pub use event::{Agent, CriticChoice, Event, Header, Hold, HoldEnd, Origin, Record, StandIn, TaskOutcome};
 pub use message::{Carries, Delivery};
 pub use note::{
-    Actor, Adherence, Cause, Content, Ending, Evidence, Mark, Note, NoteState, Revision, RevisionId, RevisionState,
-    Rule,
+    Actor, Adherence, Cause, Content, Ending, Evidence, Label, Mark, Note, NoteState, Revision, RevisionId,
+    RevisionState, Rule,
 };
 pub use operator::{Contract, Operator};
 pub use review::{
@@ -32,7 +32,7 @@ use crate::settings::{Gate, Strategy};
 // What harnesses put in front of a task, and which would make every title the same.
 pattern!(
     TASK_PREAMBLE,
-    r"^(?s:.*\nTask Description:\n)?(?:\s*(?:<[a-z_]+>|Consider the following PR description:|Please solve this issue:))*"
+    r"^(?s:.*\nTask Description:\n)?(?:\s*(?:(?s:<uploaded_files>.*?<(?:pr|issue)_description>)|<command-message>.*\n?|<[a-z_-]+>|Consider the following PR description:|Please solve this issue:))*"
 );
 
 #[derive(Debug, Clone, PartialEq)]
@@ -109,7 +109,7 @@ impl Session {
     pub fn task_line(&self) -> &str {
         let task = self.rollout.task().next().unwrap_or_default();
         let task = &task[TASK_PREAMBLE.find(task).map_or(0, |found| found.end())..];
-        task.trim_start().lines().next().unwrap_or(self.id())
+        task.trim_start().lines().next().map_or(self.id(), |line| line.trim_end_matches("</command-name>"))
     }
 
     pub fn title(&self) -> String {

@@ -172,8 +172,22 @@ pub struct Revision {
     pub review: Option<u32>,
     /// It has held a request for a whole countdown, and will hold no other.
     pub waited_out: bool,
+    /// What a person made of it, on a recording.
+    pub label: Option<Label>,
     pub(super) proposed: Mark<RevisionState>,
     pub(super) later: Vec<Mark<RevisionState>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Label {
+    pub approved: bool,
+    pub reason: String,
+}
+
+impl std::fmt::Display for Label {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(if self.approved { "labelled right" } else { "labelled wrong" })
+    }
 }
 
 impl Revision {

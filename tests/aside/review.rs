@@ -93,3 +93,17 @@ fn a_live_session_is_exported_with_its_note_in_place_and_can_be_reviewed_afresh(
 
     assert_has(&home.run(&["review", &id]).err, "runs with a note: 0 of 1");
 }
+
+#[test]
+fn a_decision_is_a_label_which_a_further_review_does_not_lose() {
+    let home = Home::new();
+    let folder = folder(&home, 1);
+    home.run(&["review", &folder]);
+    let id = home.json(&["notes"])[0]["id"].as_str().unwrap().to_owned();
+    assert_has(&home.run(&["approve", &id]).err, "labelled right");
+    home.ok(&["veto", &id, "--reason", "It knew."]);
+    home.run(&["review", &folder, "--again"]);
+    let notes = home.json(&["notes"]);
+    let labels: Vec<_> = notes.as_array().unwrap().iter().filter_map(|note| note["label"]["reason"].as_str()).collect();
+    assert_eq!((labels, home.journals().len()), (vec!["It knew."], 2));
+}

@@ -140,3 +140,21 @@ fn a_folder_of_events_is_followed() {
     (1..events.len()).for_each(|number| drop(write(number)));
     console.wait_for("turn 4");
 }
+
+#[test]
+fn an_empty_store_offers_recent_runs_which_take_no_label_until_a_session_starts() {
+    let (home, model) = (Home::new(), Model::false_finish());
+    let recorded = crate::formats::lines(&crate::formats::codex()).replace("Fix add", "Mend add");
+    let path = home.write(".codex/sessions/2026/03/01/rollout-1.jsonl", &recorded);
+    let console = Pty::start(&home, &[]);
+    console.wait_for("Mend add");
+    console.wait_for("here are your agents' recent runs");
+    let proxy = home.serve(&model.url, RULES_ASK);
+    Agent::new(&proxy.url).steps(1);
+    console.wait_for("● live");
+
+    let mut console = Pty::start(&home, &["open", &path]);
+    console.wait_for("hypothetical");
+    console.decide("a", "a recording is never written to");
+    assert_eq!(std::fs::read_to_string(path).unwrap(), recorded);
+}

@@ -106,6 +106,15 @@ impl Batch {
         format!("{} need {}, by {critic}", count(runs.len(), "run"), count(reviews, "review"))
     }
 
+    /// `id`, unless the journal that would be replaced holds a person's labels.
+    fn unlabelled(&self, id: String) -> String {
+        let earlier = journal::load(&self.store.path_of(&id)).ok();
+        match earlier.is_some_and(|it| it.session.revisions().any(|revision| revision.label.is_some())) {
+            true => self.unlabelled(id + "-again"),
+            false => id,
+        }
+    }
+
     fn is_down(&self) -> bool {
         self.failures_in_a_row.load(Ordering::Relaxed) >= MAX_FAILURES_IN_A_ROW
     }
@@ -150,7 +159,7 @@ impl Batch {
         };
         let (mut records, settings) = (Vec::new(), self.settings.clone());
         let replay = Replay { settings, now: Timestamp::now(), answer: &mut answer, records: Some(&mut records) };
-        let session = replay.run(id, parent, recording);
+        let session = replay.run(self.unlabelled(id), parent, recording);
         // Only now, so that an interrupt costs no earlier result.
         let _ = fs::remove_file(self.store.path_of(session.id()));
         Journal::create(&self.store, &session.header)?.append(&records)?;

@@ -1,12 +1,13 @@
 //! Points Claude Code at the proxy.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
 use super::plan::{Plan, existing, named_or_usual, variable};
+use crate::cli::homes;
 use crate::wire::Provider;
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
@@ -23,9 +24,7 @@ pub fn point(plan: &mut Plan) -> Result<()> {
     }
     .filter(|settings: &Value| settings.is_object() && (settings["env"].is_object() || settings["env"].is_null()))
     .ok_or_else(|| anyhow!("Claude Code's --settings is not a JSON object, or a file that holds one; correct it"))?;
-    let folder =
-        variable("CLAUDE_CONFIG_DIR").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".claude")));
-    let users = folder.and_then(|folder| read(&folder.join("settings.json"))).unwrap_or_default();
+    let users = homes::claude_code().and_then(|folder| read(&folder.join("settings.json"))).unwrap_or_default();
 
     // Its settings files override its environment.
     let in_settings = |name: &str| [&own, &users].into_iter().find_map(|settings| setting(settings, name));

@@ -1,11 +1,12 @@
 //! Points Codex at the proxy, with a `-c` option that overrides its provider's base URL.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use toml::{Table, Value};
 
 use super::plan::{Plan, existing, named_or_usual, variable};
+use crate::cli::homes;
 use crate::proxy::Upstream;
 use crate::wire::Provider;
 
@@ -53,10 +54,7 @@ pub fn point(plan: &mut Plan) -> Result<()> {
 
 /// Its settings file, its profile and its `-c` options, weakest first.
 fn layers(plan: &Plan, overrides: &[(usize, String)]) -> Result<Vec<Value>> {
-    let home = variable("CODEX_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(std::env::home_dir()?.join(".codex")))
-        .unwrap_or_default();
+    let home = homes::codex().unwrap_or_default();
     let file = read(&home.join("config.toml"))?;
     let options: Vec<Value> = overrides.iter().filter_map(|(_, assignment)| option(assignment)).collect();
     let in_settings =

@@ -1,12 +1,11 @@
 //! Points mini-swe-agent, and any other program, at the proxy through the usual variables.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use anyhow::Result;
-use etcetera::BaseStrategy;
 
 use super::plan::{Plan, existing, variable};
+use crate::cli::homes;
 use crate::proxy::Upstream;
 use crate::wire::{Api, Provider};
 
@@ -98,11 +97,6 @@ pub fn point(plan: &mut Plan) -> Result<()> {
 
 /// mini-swe-agent keeps keys and base URLs in a file of its own, which the environment overrides.
 fn minis_own_variables() -> HashMap<String, String> {
-    let usual = || {
-        let folders = etcetera::base_strategy::choose_native_strategy().ok()?;
-        Some(if cfg!(target_os = "macos") { folders.data_dir() } else { folders.config_dir() }.join("mini-swe-agent"))
-    };
-    let folder = variable("MSWEA_GLOBAL_CONFIG_DIR").map(PathBuf::from).or_else(usual);
-    let entries = folder.and_then(|folder| dotenvy::from_path_iter(folder.join(".env")).ok());
+    let entries = homes::mini_swe_agent().and_then(|folder| dotenvy::from_path_iter(folder.join(".env")).ok());
     entries.into_iter().flatten().flatten().collect()
 }

@@ -118,6 +118,10 @@ impl App {
     pub(super) fn banner_lines(&self, width: usize) -> Vec<Line<'static>> {
         let theme = &self.theme;
         let mut said: Vec<(String, Style)> = self.banner.iter().map(|banner| (banner.clone(), theme.note)).collect();
+        if self.shows_only_offers() && !self.places.is_empty() {
+            const OFFER: &str = "No sessions yet, so here are your agents' recent runs. `aside run -- AGENT` supervises a new one, and `aside demo` shows how.";
+            said.push((OFFER.to_owned(), theme.note));
+        }
         if let Some(Place { session, skipped, .. }) = self.open_place() {
             let stand_in = session.critic.stand_in.as_ref().filter(|_| session.ended.is_none());
             said.extend(

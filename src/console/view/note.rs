@@ -48,7 +48,8 @@ fn title(session: &Session, note: &Note, revision: &Revision, theme: &Theme) -> 
             (format!("{}{state}", if revision.is_update { "update " } else { "" }), style)
         }
     };
-    vec![Span::raw(format!("Note {number} · ")), Span::styled(state, style)]
+    let label = revision.label.iter().map(|label| Span::raw(format!(" · {label}")));
+    [Span::raw(format!("Note {number} · ")), Span::styled(state, style)].into_iter().chain(label).collect()
 }
 
 struct Sheet<'a> {
