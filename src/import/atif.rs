@@ -35,8 +35,16 @@ struct Author {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Source {
+    System,
+    User,
+    Agent,
+}
+
+#[derive(Deserialize)]
 struct Entry {
-    source: String,
+    source: Source,
     #[serde(default)]
     timestamp: Time,
     #[serde(default)]
@@ -49,7 +57,7 @@ struct Entry {
     observation: Results,
     metrics: Option<Metrics>,
     is_copied_context: Option<bool>,
-    llm_call_count: Option<u64>,
+    llm_call_count: Option<f64>,
     #[serde(default, deserialize_with = "or_default")]
     extra: Extra,
 }
@@ -88,9 +96,10 @@ struct ToolResult {
 
 #[derive(Deserialize)]
 struct Metrics {
-    prompt_tokens: Option<u64>,
-    cached_tokens: Option<u64>,
-    completion_tokens: Option<u64>,
+    // A trip through a data frame gives whole numbers a point.
+    prompt_tokens: Option<f64>,
+    cached_tokens: Option<f64>,
+    completion_tokens: Option<f64>,
 }
 
 pub fn read(document: &str, path: &Path) -> Option<Recording> {
@@ -164,11 +173,11 @@ impl Reading {
 
 fn add_entry(run: &mut Builder, entry: Entry) {
     let summarises = entry.observation.results.iter().any(|result| result.subagent_trajectory_ref.is_some());
-    match entry.source.as_str() {
-        "agent" if entry.llm_call_count != Some(0) => add_reply(run, entry),
-        "user" => run.message(Message::User(entry.message.0)),
-        "system" if summarises => run.push(Step::Break(Break::Compacted)),
-        "system" if run.recording.steps.is_empty() => run.system(entry.message.0),
+    match entry.source {
+        Source::Agent if entry.llm_call_count != Some(0.0) => add_reply(run, entry),
+        Source::User => run.message(Message::User(entry.message.0)),
+        Source::System if summarises => run.push(Step::Break(Break::Compacted)),
+        Source::System if run.recording.steps.is_empty() => run.system(entry.message.0),
         _ => {
             let results = entry.observation.results.into_iter().map(|result| result.content);
             let said = [entry.message].into_iter().chain(results).filter(|Text(text)| !text.is_empty());
@@ -196,9 +205,9 @@ fn add_reply(run: &mut Builder, entry: Entry) {
         }
         None => {
             let usage = entry.metrics.map(|metrics| Usage {
-                input: metrics.prompt_tokens.unwrap_or(0),
-                cached: metrics.cached_tokens.unwrap_or(0),
-                output: metrics.completion_tokens.unwrap_or(0),
+                input: metrics.prompt_tokens.unwrap_or(0.0) as u64,
+                cached: metrics.cached_tokens.unwrap_or(0.0) as u64,
+                output: metrics.completion_tokens.unwrap_or(0.0) as u64,
             });
             let (Text(text), Text(reasoning)) = (entry.message, entry.reasoning_content);
             let reply = Reply { text, reasoning, calls, usage, at: entry.timestamp.0 };

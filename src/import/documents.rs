@@ -4,6 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::value::RawValue;
 
+use crate::rollout::text::pattern;
+
+// Strings are matched too, so that they are stepped over.
+pattern!(NON_NUMBER, r#""(?:[^"\\\n]|\\.)*"|(NaN|-?Infinity)"#);
+
 pub struct Documents<'a> {
     pub whole: Vec<&'a str>,
     pub damaged: usize,
@@ -22,7 +27,10 @@ impl<'a> Documents<'a> {
                     values.byte_offset()
                 }
                 // The items of a damaged array are not a file's records: it is being rewritten.
-                _ if rest.starts_with('[') && found.whole.is_empty() && opens_an_array_of_objects(rest) => break,
+                _ if rest.starts_with('[') && found.whole.is_empty() && opens_an_array_of_objects(rest) => {
+                    found.damaged += 1;
+                    break;
+                }
                 _ => {
                     found.damaged += 1;
                     let mut line_starts = rest.match_indices('\n').map(|(at, _)| at + 1);
@@ -37,6 +45,12 @@ impl<'a> Documents<'a> {
 
 fn opens_an_array_of_objects(text: &str) -> bool {
     text[1..].trim_start().starts_with('{')
+}
+
+/// `text` with `null` for each `NaN` and `Infinity`, which Python writes though JSON has neither.
+pub fn without_non_numbers(text: &str) -> Option<String> {
+    let mend = |found: &regex::Captures| if found.get(1).is_some() { "null".to_owned() } else { found[0].to_owned() };
+    (text.contains("NaN") || text.contains("Infinity")).then(|| NON_NUMBER.replace_all(text, mend).into_owned())
 }
 
 pub fn items(array: &str) -> Option<Vec<&str>> {

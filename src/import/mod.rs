@@ -97,7 +97,12 @@ pub fn read(path: &Path) -> Result<Vec<Recording>, ImportError> {
 }
 
 fn runs_in(text: &str, path: &Path) -> Result<Vec<Recording>, Problem> {
-    let Documents { whole, damaged } = Documents::split(text);
+    let mut found = Documents::split(text);
+    let mended = (found.damaged > 0).then(|| documents::without_non_numbers(text)).flatten();
+    if let Some(mended) = &mended {
+        found = Documents::split(mended);
+    }
+    let Documents { whole, damaged } = found;
     let reader = whole.iter().take(MAX_RECORDS_SNIFFED).find_map(|document| Reader::of(document));
     let (mut runs, unread) = match reader {
         Some(Reader::OfRecords(read)) => (vec![read(&whole)], 0),

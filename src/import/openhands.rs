@@ -109,8 +109,17 @@ fn add_action(run: &mut Builder, action: &str, mut event: Event, last_response: 
 }
 
 fn call(action: &str, id: String, tool: Option<String>, mut arguments: Map<String, Value>) -> Call {
-    const BOOKKEEPING: [&str; 8] =
-        ["impl_source", "confirmation_state", "hidden", "blocking", "is_static", "start", "end", "outputs"];
+    const BOOKKEEPING: [&str; 9] = [
+        "translated_ipython_code",
+        "impl_source",
+        "confirmation_state",
+        "hidden",
+        "blocking",
+        "is_static",
+        "start",
+        "end",
+        "outputs",
+    ];
     if action == "run" {
         return Call::shell(id, &take_text(&mut arguments, "command"));
     }

@@ -37,7 +37,8 @@ const CLOSED_PIPE: i32 = 141;
 const XARGS_CHILD_FAILED: i32 = 123;
 
 pub(super) fn judge(class: &Class, result: &Observation, report: Option<&TestReport>) -> Outcome {
-    if class.kind == Kind::Submit && result.exit_code.is_none() {
+    // mini-swe-agent stops at its marker, and records that command as not run.
+    if class.kind == Kind::Submit && result.exit_code.is_none_or(|code| code == -1) {
         return Outcome::Succeeded;
     }
     let failed = result.is_error

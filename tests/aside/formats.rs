@@ -197,6 +197,7 @@ fn how_a_file_was_saved_changes_nothing() {
         let forms = [
             format!("\u{feff}{}", text.lines().map(pretty).collect::<String>().replace('\n', "\r\n")).into_bytes(),
             text.replace("a - b", r"a - b \ud83d").into_bytes(),
+            text.replacen('{', r#"{"logprobs": [NaN, -Infinity], "#, 1).into_bytes(),
             gzip.finish().unwrap(),
             zstd::encode_all(text.as_bytes(), 1).unwrap(),
         ];

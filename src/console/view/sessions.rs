@@ -65,10 +65,15 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, now: Timestamp) {
             .filter(|_| !session.is_recording())
             .map(|updated| age(now.duration_since(updated).as_secs()));
         let (turns, notes) = (count(session.rollout.turn_count(), "turn"), count(session.notes.len(), "note"));
+        let reviews = if session.is_recording() {
+            format!("{:>12}", count(session.reviews.len(), "review"))
+        } else {
+            String::new()
+        };
         row(
             left,
             (&session.title(), Style::new()),
-            Span::raw(format!("{turns:>10} {notes:>8} {:>4} ", age.unwrap_or_default())),
+            Span::raw(format!("{turns:>10}{reviews} {notes:>8} {:>4} ", age.unwrap_or_default())),
             width,
         )
     };
