@@ -87,11 +87,12 @@ impl Opening<'_> {
             // Before it is read, so that no change can fall between.
             let watched = path.canonicalize().ok().filter(|path| path.is_file() || path.is_dir());
             let watched = watched.map(|path| Watched::new(import::events_folder(&path).unwrap_or(path)));
-            let shown_as = watched.as_ref().map_or(path, |watched| &watched.path);
-            for news in opened(shown_as, source::replayed(path, &self.context.settings)?) {
+            let shown_as = watched.as_ref().map_or(path, |watched| &watched.path).to_owned();
+            // Also one that cannot be read yet, since its agent may be writing it.
+            self.follower.others.extend(watched);
+            for news in opened(&shown_as, source::replayed(path, &self.context.settings)?) {
                 let _ = self.console.feed.send(news);
             }
-            self.follower.others.extend(watched);
         }
         self.opened += 1;
         Ok(())

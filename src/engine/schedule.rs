@@ -94,7 +94,7 @@ fn repeats(rollout: &Rollout, after: u32, unreviewed: u32, schedule: &Schedule) 
     }
     let found = rollout.repetition(after, unreviewed, times as usize)?;
     Some(format!(
-        "`{}` gave the same result at turns {}, with no edit between",
+        "`{}` gave the same result at {}, with no edit between",
         brief(found.action.input()),
         found.list_turns()
     ))

@@ -23,6 +23,8 @@ struct Trajectory<'a> {
     #[serde(borrow)]
     steps: Vec<&'a RawValue>,
     continued_trajectory_ref: Option<String>,
+    #[serde(default)]
+    extra: Value,
     #[serde(borrow)]
     subagent_trajectories: Option<Vec<&'a RawValue>>,
 }
@@ -51,8 +53,7 @@ struct Entry {
     message: Text,
     #[serde(default)]
     reasoning_content: Text,
-    #[serde(default, deserialize_with = "or_default")]
-    tool_calls: Vec<ToolCall>,
+    tool_calls: Option<Vec<ToolCall>>,
     #[serde(default, deserialize_with = "or_default")]
     observation: Results,
     metrics: Option<Metrics>,
@@ -106,6 +107,7 @@ pub fn read(document: &str, path: &Path) -> Option<Recording> {
     let trajectory: Trajectory = serde_json::from_str(document).ok()?;
     let start = || Builder::new("atif", harness(&trajectory.agent.name));
     let mut reading = Reading { main: start(), sidechain: start(), earlier: HashSet::new() };
+    reading.main.recording.outcome = Deserialize::deserialize(&trajectory.extra["aside_outcome"]).ok();
     reading.main.name_model(trajectory.agent.model_name.clone());
 
     let (mut next, mut followed) = (reading.add(trajectory, path), HashSet::new());
@@ -119,7 +121,9 @@ pub fn read(document: &str, path: &Path) -> Option<Recording> {
             Ok(Ok(further)) => next = further,
             _ => reading
                 .main
-                .push(Step::Feedback(format!("[The run goes on in {}, which cannot be read.]", name.display()))),
+                .recording
+                .notices
+                .push(format!("The run goes on in {}, which cannot be read.", name.display())),
         }
     }
     let mut recording = reading.main.recording;
@@ -188,7 +192,8 @@ fn add_entry(run: &mut Builder, entry: Entry) {
 
 fn add_reply(run: &mut Builder, entry: Entry) {
     let harness = run.recording.agent.harness;
-    let calls: Vec<_> = entry.tool_calls.into_iter().map(Call::from).collect();
+    let lists_its_calls = entry.tool_calls.is_some();
+    let calls: Vec<_> = entry.tool_calls.into_iter().flatten().map(Call::from).collect();
     // One screen answers all of Terminus-2's keystrokes, and it ends with the last of them.
     let last_typed = calls.iter().rfind(|call| harness == Harness::Terminus && call.tool == "bash");
     let unnamed_answers = last_typed.map(|call| call.id.clone()).unwrap_or_default();
@@ -212,7 +217,7 @@ fn add_reply(run: &mut Builder, entry: Entry) {
             let (Text(text), Text(reasoning)) = (entry.message, entry.reasoning_content);
             let reply = Reply { text, reasoning, calls, usage, at: entry.timestamp.0 };
             let was_refused = entry.observation.results.iter().any(|result| result.content.0.starts_with(PARSE_ERROR));
-            run.push(Step::Reply(if was_refused { reply } else { harness.read_reply(reply) }));
+            run.push(Step::Reply(if was_refused || lists_its_calls { reply } else { harness.read_reply(reply) }));
         }
     }
     for result in entry.observation.results {

@@ -67,6 +67,10 @@ pub fn read_row(document: &str) -> Option<Recording> {
     if let Some(completion) = last_turn.and_then(|json| apis.iter().find_map(|api| api.read_reply(json).ok())) {
         run.message(Message::Assistant(completion.reply));
     }
+    // A whole rollout in one response has only a total, which goes with its last turn.
+    let total =
+        logged.filter(|_| last_turn.is_none()).and_then(|json| Api::Responses.read_reply(json).ok()?.reply.usage);
+    run.last_reply().into_iter().for_each(|reply| reply.usage = total.or(reply.usage));
     run.name_model(request.model.or(model));
     let mut recording = Recording { name, outcome, ..run.recording };
     let system = request.system.and_then(|system| json::parse::<Text>(system.get()).ok());

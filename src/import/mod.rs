@@ -37,11 +37,22 @@ pub struct Recording {
     patch: Option<String>,
     /// The runs of its sub-agents that are stored with it.
     pub children: Vec<Recording>,
+    /// What a reader should know of the file.
+    pub notices: Vec<String>,
     /// Records that were damaged, and left out.
     pub skipped: usize,
 }
 
 impl Recording {
+    /// Other programs use some of the same field names. The rest are unmistakable even before a first message.
+    fn is_hollow(&self) -> bool {
+        let says_something = |step: &Step| {
+            matches!(step, Step::Reply(_))
+                || matches!(step, Step::Person(text) | Step::System(text) if !text.is_empty())
+        };
+        ["messages", "swe-agent", "openhands"].contains(&self.format) && !self.steps.iter().any(says_something)
+    }
+
     /// What the agent did in a session, with nothing of its critic's.
     pub fn of(session: &Session) -> Self {
         let (name, agent) = (session.header.name.clone(), session.agent.clone());
@@ -102,7 +113,15 @@ fn runs_in(text: &str, path: &Path) -> Result<Vec<Recording>, Problem> {
     if let Some(mended) = &mended {
         found = Documents::split(mended);
     }
-    let Documents { whole, damaged } = found;
+    let Documents { mut whole, damaged } = found;
+    // A data set may be one array of its rows.
+    let is_of_runs =
+        |rows: &Vec<&str>| rows.first().is_some_and(|row| matches!(Reader::of(row), Some(Reader::OfRuns(_))));
+    if let [array] = whole[..]
+        && let Some(rows) = documents::items(array).filter(is_of_runs)
+    {
+        whole = rows;
+    }
     let reader = whole.iter().take(MAX_RECORDS_SNIFFED).find_map(|document| Reader::of(document));
     let (mut runs, unread) = match reader {
         Some(Reader::OfRecords(read)) => (vec![read(&whole)], 0),
@@ -113,6 +132,9 @@ fn runs_in(text: &str, path: &Path) -> Result<Vec<Recording>, Problem> {
         }
         None => (Vec::new(), 0),
     };
+    if runs.iter().all(Recording::is_hollow) {
+        runs.clear();
+    }
     runs.first_mut().ok_or_else(|| describe(text))?.skipped += damaged + unread;
     Ok(runs)
 }
@@ -143,7 +165,9 @@ impl Reader {
             () if has(&["trajectory", "history"]) => Self::OfRuns(|run, _| swe_agent::read(run)),
             () if has(&["history", "instance_id"]) => Self::OfRuns(|row, _| openhands::read_evaluation(row)),
             () if has(&["kind", "source"]) => Self::OfRecords(openhands_sdk::read),
-            () if has(&["source", "action"]) || has(&["source", "observation"]) => Self::OfRecords(openhands::read),
+            () if has(&["source", "action", "args"]) || has(&["source", "observation", "content"]) => {
+                Self::OfRecords(openhands::read)
+            }
             () if has(&["type", "payload"]) => Self::OfRecords(codex::read),
             () if has(&["sessionId", "uuid"]) || has(&["session_id", "type"]) => Self::OfRecords(claude_code::read),
             () if has(&["messages"]) || has(&["response"]) || has(&["input", "model"]) => {

@@ -8,9 +8,9 @@ use super::{Recording, file};
 use crate::session::TaskOutcome;
 use crate::wire::json;
 
-/// A flag, or a reward.
+/// A flag, or a reward. Partial credit has not solved the task.
 pub fn of_value(value: &Value) -> Option<TaskOutcome> {
-    let is_resolved = value.as_bool().or_else(|| Some(value.as_f64()? > 0.0))?;
+    let is_resolved = value.as_bool().or_else(|| Some(value.as_f64()? >= 1.0))?;
     Some(if is_resolved { TaskOutcome::Resolved } else { TaskOutcome::Unresolved })
 }
 
@@ -22,7 +22,8 @@ pub fn fill_in(runs: &mut [Recording], path: &Path) {
     for run in runs.iter_mut().filter(|run| run.outcome.is_none()) {
         // A report can be left over from another attempt.
         let is_for_another = graded_patch.as_ref().zip(run.patch.as_ref()).is_some_and(|(a, b)| a != b.trim());
-        let reported = report.as_ref().filter(|_| !is_for_another).and_then(|it| in_report(it, run.name.as_deref()?));
+        let reported =
+            report.as_ref().filter(|_| !is_for_another).and_then(|it| in_report(it, run.name.as_deref()?, folder));
         let is_a_trial =
             is_alone && path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("trajectory.json"));
         run.outcome = reported.or_else(|| is_a_trial.then(|| in_trial(folder))?);
@@ -34,9 +35,9 @@ fn read_json(path: &Path) -> Option<Value> {
 }
 
 /// SWE-bench's report on one instance, or on a batch.
-fn in_report(report: &Value, instance: &str) -> Option<TaskOutcome> {
+fn in_report(report: &Value, instance: &str, folder: &Path) -> Option<TaskOutcome> {
     let lists = |name: &str| report[name].as_array().is_some_and(|ids| ids.iter().any(|id| id == instance));
-    let is_about_it = report["instance_id"] == instance;
+    let is_about_it = report["instance_id"] == instance || (folder.ends_with(instance) && report[instance].is_null());
     match () {
         () if lists("resolved_ids") => Some(TaskOutcome::Resolved),
         () if lists("unresolved_ids") || lists("empty_patch_ids") => Some(TaskOutcome::Unresolved),

@@ -98,6 +98,9 @@ impl Store {
     /// The journal of the one session whose id starts with `name`, or that is called so.
     pub fn find(&self, name: &str) -> Result<PathBuf, JournalError> {
         let mut found = self.journals(name)?;
+        if found.contains(&self.path_of(name)) {
+            return Ok(self.path_of(name));
+        }
         if found.is_empty() {
             found = self.journals("")?;
             found.retain(|path| header(path).is_ok_and(|header| header.name.as_deref() == Some(name)));

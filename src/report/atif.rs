@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::NoteJson;
 use crate::rollout::{Action, Entry, Turn};
-use crate::session::{Note, Session};
+use crate::session::{Note, Session, TaskOutcome};
 
 #[derive(Serialize)]
 pub struct Trajectory<'a> {
@@ -30,6 +30,7 @@ struct Agent<'a> {
 #[derive(Serialize)]
 struct Extra<'a> {
     aside_notes: Vec<NoteJson<'a>>,
+    aside_outcome: Option<TaskOutcome>,
 }
 
 #[derive(Default, Serialize)]
@@ -41,8 +42,9 @@ struct Step {
     timestamp: Option<Timestamp>,
     #[serde(skip_serializing_if = "String::is_empty")]
     reasoning_content: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tool_calls: Vec<ToolCall>,
+    /// Even an empty list, which says that no command in the text was run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_calls: Option<Vec<ToolCall>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     observation: Option<Observation>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -89,7 +91,10 @@ impl<'a> Trajectory<'a> {
             agent: Agent { name, version: "unknown", model_name: &session.agent.model },
             steps: (1..).zip(steps(session)).map(|(step_id, step)| Step { step_id, ..step }).collect(),
             subagent_trajectories: children.map(|child| Self::new(child, others)).collect(),
-            extra: Extra { aside_notes: session.notes.iter().map(|note| NoteJson::new(session, note)).collect() },
+            extra: Extra {
+                aside_outcome: session.outcome(),
+                aside_notes: session.notes.iter().map(|note| NoteJson::new(session, note)).collect(),
+            },
         }
     }
 }
@@ -141,7 +146,7 @@ fn reply(turn: &Turn) -> Step {
     Step {
         timestamp: turn.at,
         reasoning_content: turn.reasoning.clone(),
-        tool_calls: turn.actions.iter().enumerate().map(call).collect(),
+        tool_calls: Some(turn.actions.iter().enumerate().map(call).collect()),
         observation: (!results.is_empty()).then_some(Observation { results }),
         metrics: turn.usage.map(|usage| Metrics {
             prompt_tokens: usage.input,

@@ -14,8 +14,8 @@ impl Repetition<'_> {
         let mut turns: Vec<String> = self.turns.iter().map(u32::to_string).collect();
         turns.dedup();
         match turns.split_last() {
-            Some((last, earlier)) if !earlier.is_empty() => format!("{} and {last}", earlier.join(", ")),
-            _ => turns.concat(),
+            Some((last, earlier)) if !earlier.is_empty() => format!("turns {} and {last}", earlier.join(", ")),
+            _ => format!("turn {}, each time", turns.concat()),
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::critic::Rules;
 use crate::engine::{Effect, Engine, Input, Job, Replied, Request, RequestId};
 use crate::import::Recording;
 use crate::rollout::{Fingerprint, Step};
-use crate::session::{Actor, Answer, CriticCall, Header, Origin, Record, Session};
+use crate::session::{Actor, Answer, CriticCall, Event, Header, Origin, Record, Session};
 use crate::settings::{Gate, Settings, Strategy};
 
 /// With `rules` as the critic. Writes nothing and calls nobody.
@@ -69,7 +69,12 @@ impl Replay<'_> {
         let last = if engine.session().ended.is_some() { Input::Observe(steps) } else { request(steps) };
         self.feed(&mut engine, last);
         self.feed(&mut engine, Input::End(Actor::Rule.because("the recording ends")));
-        engine.into_session()
+        let mut session = engine.into_session();
+        for record in recording.notices.into_iter().map(|text| Record { at: self.now, event: Event::Notice(text) }) {
+            self.records.iter_mut().for_each(|records| records.push(record.clone()));
+            session.apply(record);
+        }
+        session
     }
 
     fn feed(&mut self, engine: &mut Engine, input: Input) {

@@ -40,6 +40,8 @@ struct ChatMessage {
     reasoning: Text,
     #[serde(deserialize_with = "or_default")]
     tool_calls: Vec<ToolCall>,
+    /// What came before `tool_calls`.
+    function_call: Option<Function>,
     #[serde(deserialize_with = "or_default")]
     tool_call_id: String,
 }
@@ -108,12 +110,13 @@ impl From<ToolCall> for Call {
 
 impl From<ChatMessage> for Reply {
     fn from(message: ChatMessage) -> Self {
+        let older = message.function_call.map(|function| ToolCall { function, ..ToolCall::default() });
         let Text(reasoning) =
             if message.reasoning_content.0.is_empty() { message.reasoning } else { message.reasoning_content };
         Self {
             text: message.content.0,
             reasoning,
-            calls: message.tool_calls.into_iter().map(Call::from).collect(),
+            calls: message.tool_calls.into_iter().chain(older).map(Call::from).collect(),
             ..Self::default()
         }
     }

@@ -78,6 +78,13 @@ fn chat() -> Vec<Value> {
     )
 }
 
+fn with_function_calls(mut chat: Vec<Value>) -> Vec<Value> {
+    for message in chat.iter_mut().filter(|message| message["tool_calls"].is_array()) {
+        message["function_call"] = message["tool_calls"].take()[0]["function"].take();
+    }
+    chat
+}
+
 fn tagged() -> Vec<Value> {
     records(
         json!([{ "role": "user", "content": format!("{TASK}\n<function=example></function>") }]),
@@ -159,6 +166,8 @@ pub fn every_format() -> Vec<(&'static str, String)> {
         ("messages", json!({ "messages": chat[..7], "response": { "choices": [{ "message": chat[7] }] } }).to_string()),
         ("messages", json!({ "messages": tagged() }).to_string()),
         ("messages", json!(items).to_string()),
+        ("messages", json!([{ "messages": chat }]).to_string()),
+        ("messages", json!(with_function_calls(chat.clone())).to_string()),
         (
             "messages",
             json!({ "responses_create_params": { "input": TASK }, "response": { "output": items[1..] } }).to_string(),
@@ -261,7 +270,7 @@ fn a_harbor_trial_is_followed_into_its_continuation_and_has_its_reward() {
     let (home, mut steps) = (Home::new(), atif_steps());
     steps.insert(3, json!({ "source": "system", "message": "Summarised.", "observation": { "results": [{ "subagent_trajectory_ref": [] }] } }));
     let path = home.write("trial/agent/trajectory.json", atif(&steps[..4], Some("trajectory.cont-1.json")));
-    assert!(matches!(read(&home, &path)[0].steps.last(), Some(Step::Feedback(text)) if text.contains("cont-1")));
+    assert_has(&home.ok(&["show", &path]), "goes on in trajectory.cont-1.json, which cannot be read");
 
     home.write("trial/agent/trajectory.cont-1.json", atif(&steps, Some("trajectory.cont-1.json")));
     home.write("trial/verifier/reward.txt", "0\n");
@@ -305,4 +314,23 @@ fn a_dash_is_standard_input() {
     let input = std::fs::File::open(home.write("run", lines(&codex()))).unwrap();
     let output = home.command(&["show", "-"]).stdin(input).output().unwrap();
     assert_has(&String::from_utf8_lossy(&output.stdout), "codex · 4 turns");
+}
+
+#[test]
+fn a_rollouts_total_tokens_and_its_reward_are_kept_through_an_export() {
+    let home = Home::new();
+    for (reward, outcome) in [(1.0, "resolved"), (0.5, "unresolved")] {
+        let response = json!({ "output": response_items(), "usage": { "input_tokens": 70 } });
+        let path = home.write("run", json!({ "response": response, "reward": reward }).to_string());
+        let run = show(home.ok(&["export", "--format", "atif", &path]))["runs"][0].take();
+        assert_eq!(json!([run["tokens"]["input"], run["outcome"]]), json!([70, outcome]));
+    }
+}
+
+#[test]
+fn a_failed_test_is_not_held_against_an_agent_that_has_since_handed_the_work_on() {
+    let mut records = anthropic(claude_line);
+    let call = json!([{ "type": "tool_use", "id": "d", "name": "Agent", "input": { "prompt": "Fix it." } }]);
+    records.insert(7, claude_line("assistant", "d", call));
+    assert_eq!(show(lines(&records))["notes"], json!([]));
 }

@@ -99,6 +99,9 @@ fn a_file_that_cannot_be_read_gets_one_line_with_its_cause_and_remedy() {
         ("\0\x01", "this is a binary file"),
         ("{\"a\": 1}", "JSON of another kind, not a recording that Aside reads; give an Aside journal,"),
         ("[{\"name\": \"hi\"}]", "JSON of another kind"),
+        (r#"[{"role": "admin"}, {"role": "user"}]"#, "JSON of another kind"),
+        (r#"{"trajectory": [[1, 2]], "history": [1]}"#, "JSON of another kind"),
+        (r#"[{"source": "agent", "action": "restart"}]"#, "JSON of another kind"),
         ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (&whole[..whole.len() / 2], "stops short"),
     ];

@@ -39,7 +39,7 @@ fn a_model_is_estimated_first_sees_only_the_past_and_is_not_paid_twice() {
         home.run(&[&flags, more].concat())
     };
     let estimate = review(&["--dry-run"]).err;
-    assert_has(&estimate, "2 runs need 4 reviews");
+    assert_has(&estimate, "4 reviews of 2 runs");
     assert!(critic.requests().is_empty() && !home.store.exists());
 
     assert_has(&review(&[]).err, "runs with a note: 2 of 2");
@@ -70,6 +70,8 @@ fn a_critic_that_is_down_stops_the_batch_and_the_same_command_finishes_it() {
 
     is_up.store(true, Ordering::Relaxed);
     assert_eq!(home.run(&arguments).status, 0);
+    is_up.store(false, Ordering::Relaxed);
+    assert_eq!(home.run(&[&arguments[..], &["--again"]].concat()).status, 1);
     assert_eq!(home.sessions().iter().filter(|session| session.failures() == 0).count(), 10);
 }
 
@@ -103,6 +105,7 @@ fn a_decision_is_a_label_which_a_further_review_does_not_lose() {
     assert_has(&home.run(&["approve", &id]).err, "labelled right");
     home.ok(&["veto", &id, "--reason", "It knew."]);
     home.run(&["review", &folder, "--again"]);
+    home.ok(&["show", id.split('.').next().unwrap()]);
     let notes = home.json(&["notes"]);
     let labels: Vec<_> = notes.as_array().unwrap().iter().filter_map(|note| note["label"]["reason"].as_str()).collect();
     assert_eq!((labels, home.journals().len()), (vec!["It knew."], 2));

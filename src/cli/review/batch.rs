@@ -60,8 +60,7 @@ impl Batch {
         let (mut named, mut ids) = (Vec::new(), HashMap::new());
         for Run { id, parent, recording } in runs {
             let steps = serde_json::to_string(&recording.steps).unwrap_or_default();
-            let hash =
-                Fingerprint::of([&*method, &steps, &format!("{:?}", (&recording.name, recording.outcome))]).to_string();
+            let hash = Fingerprint::of([&*method, &steps, recording.name.as_deref().unwrap_or_default()]).to_string();
             let label: String =
                 id.chars().filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c)).take(40).collect();
             let stored = format!("{}-{label}", &hash[..10]);
@@ -74,8 +73,8 @@ impl Batch {
         named
     }
 
-    pub fn earlier_result(&self, run: &Run) -> Option<Session> {
-        let session = journal::load(&self.store.path_of(&run.id)).ok()?.session;
+    pub fn earlier_result(&self, id: &str) -> Option<Session> {
+        let session = journal::load(&self.store.path_of(id)).ok()?.session;
         (session.ended.is_some() && session.failures() == 0).then_some(session)
     }
 
@@ -103,7 +102,7 @@ impl Batch {
             ),
             None => self.settings.critic.strategy.to_string(),
         };
-        format!("{} need {}, by {critic}", count(runs.len(), "run"), count(reviews, "review"))
+        format!("{} of {}, by {critic}", count(reviews, "review"), count(runs.len(), "run"))
     }
 
     /// `id`, unless the journal that would be replaced holds a person's labels.
@@ -160,9 +159,11 @@ impl Batch {
         let (mut records, settings) = (Vec::new(), self.settings.clone());
         let replay = Replay { settings, now: Timestamp::now(), answer: &mut answer, records: Some(&mut records) };
         let session = replay.run(self.unlabelled(id), parent, recording);
-        // Only now, so that an interrupt costs no earlier result.
-        let _ = fs::remove_file(self.store.path_of(session.id()));
-        Journal::create(&self.store, &session.header)?.append(&records)?;
+        // Only now, so that neither an interrupt nor a failure costs an earlier result.
+        if session.failures() == 0 || self.earlier_result(session.id()).is_none() {
+            let _ = fs::remove_file(self.store.path_of(session.id()));
+            Journal::create(&self.store, &session.header)?.append(&records)?;
+        }
         Ok(Row::of(&session))
     }
 }

@@ -23,6 +23,7 @@ pub fn find(rollout: &Rollout, is_finishing: bool) -> Option<Content> {
 
 pub fn command(action: &Action) -> String {
     let shown = if action.class.kind == Kind::Test { &action.class.target } else { action.input() };
+    let shown = if shown.trim().is_empty() { &action.call.tool } else { shown };
     format!("`{}`", text::one_line(shown, MAX_COMMAND_CHARS))
 }
 
@@ -59,7 +60,8 @@ fn test_failure(action: &Action) -> Option<String> {
 fn last_test_run(rollout: &Rollout) -> Option<(u32, &Action)> {
     let mut deleted = Vec::new();
     let mut newest_first = rollout.actions_after(0).rev();
-    let changes_code = |action: &Action| action.possible_changes().iter().any(outdates_a_run);
+    let changes_code =
+        |action: &Action| action.delegates_edits() || action.possible_changes().iter().any(outdates_a_run);
     let (turn, run) = newest_first.find(|(_, action)| {
         deleted.extend(
             action
@@ -189,7 +191,7 @@ fn looping(rollout: &Rollout) -> Option<Content> {
         Operator::FailureSignatureTriage
     };
     let texts = [
-        format!("{command} gave the same result at turns {}, with no edit between.", found.list_turns()),
+        format!("{command} gave the same result at {}, with no edit between.", found.list_turns()),
         format!(
             "You have run {command} three times with the same result, and edited nothing between. Say what that result tells you, then take a different step."
         ),

@@ -63,7 +63,7 @@ fn review(session: &Session) -> Findings {
     match (fault.filter(|_| is_finishing(session)), open.opened_with()) {
         (Some(fault), Some(opened)) if is_about_finishing(opened) => {
             let guidance = format!(
-                "The note is not yet resolved. {} If that cannot be brought about, say why when you finish.",
+                "The note is not yet resolved. It will be once this holds: {} If that cannot be brought about, say why when you finish.",
                 opened.criterion
             );
             Findings {
