@@ -10,6 +10,7 @@ mod messages;
 mod mini_swe_agent;
 mod openhands;
 mod openhands_sdk;
+mod opera_requests;
 mod swe_agent;
 mod verdict;
 
@@ -170,6 +171,7 @@ impl Reader {
             }
             () if has(&["type", "payload"]) => Self::OfRecords(codex::read),
             () if has(&["sessionId", "uuid"]) || has(&["session_id", "type"]) => Self::OfRecords(claude_code::read),
+            () if has(&["turn_index", "request"]) => Self::OfRecords(opera_requests::read),
             () if has(&["messages"]) || has(&["response"]) || has(&["input", "model"]) => {
                 Self::OfRuns(|row, _| messages::read_row(row))
             }

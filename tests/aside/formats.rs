@@ -85,6 +85,23 @@ fn with_function_calls(mut chat: Vec<Value>) -> Vec<Value> {
     chat
 }
 
+/// With a side request, a retry, and a note that is sent from turn 2 on.
+fn opera_requests(chat: &[Value]) -> Vec<Value> {
+    let row = |turn: usize| {
+        let note = (turn > 1).then_some("Check the sign.");
+        let sent =
+            chat[..turn * 2 - 1].iter().cloned().chain(note.map(|note| json!({ "role": "user", "content": note })));
+        json!({
+            "turn_index": turn,
+            "request": { "messages": Vec::from_iter(sent) },
+            "response": { "choices": [{ "message": chat[turn * 2 - 1] }] },
+            "note": note,
+            "delivery_mode": (turn == 2).then_some("intervention"),
+        })
+    };
+    vec![row(1), json!({ "turn_index": null, "request": {} }), row(2), row(3), row(3), row(4)]
+}
+
 fn tagged() -> Vec<Value> {
     records(
         json!([{ "role": "user", "content": format!("{TASK}\n<function=example></function>") }]),
@@ -165,6 +182,7 @@ pub fn every_format() -> Vec<(&'static str, String)> {
         ("messages", json!(chat).to_string()),
         ("messages", json!({ "messages": chat[..7], "response": { "choices": [{ "message": chat[7] }] } }).to_string()),
         ("messages", json!({ "messages": tagged() }).to_string()),
+        ("opera", lines(&opera_requests(&chat))),
         ("messages", json!(items).to_string()),
         ("messages", json!([{ "messages": chat }]).to_string()),
         ("messages", json!(with_function_calls(chat.clone())).to_string()),
@@ -333,4 +351,12 @@ fn a_failed_test_is_not_held_against_an_agent_that_has_since_handed_the_work_on(
     let call = json!([{ "type": "tool_use", "id": "d", "name": "Agent", "input": { "prompt": "Fix it." } }]);
     records.insert(7, claude_line("assistant", "d", call));
     assert_eq!(show(lines(&records))["notes"], json!([]));
+}
+
+#[test]
+fn a_note_of_operas_is_kept_once_and_not_as_the_task() {
+    let home = Home::new();
+    let steps = read(&home, &home.write("requests.jsonl", lines(&opera_requests(&chat())))).remove(0).steps;
+    let said: Vec<_> = steps.into_iter().filter(|step| matches!(step, Step::Person(_) | Step::Feedback(_))).collect();
+    assert_eq!(said, [Step::Person(TASK.into()), Step::Feedback("Check the sign.".into())]);
 }

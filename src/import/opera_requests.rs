@@ -1,0 +1,63 @@
+//! The `requests.jsonl` of Opera's own proxy, which logs each call with its whole history.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{Recording, messages};
+use crate::rollout::Step;
+use crate::wire::json;
+
+#[derive(Deserialize)]
+struct Row {
+    /// `None` for a request that is no turn.
+    turn_index: Option<u64>,
+    note: Option<String>,
+    delivery_mode: Option<String>,
+}
+
+pub fn read(records: &[&str]) -> Recording {
+    let mut run = Recording { format: "opera", ..Recording::default() };
+    // A retry takes the place of the call that failed.
+    let mut turns = BTreeMap::new();
+    for record in records {
+        match json::parse::<Row>(record) {
+            Ok(row) => turns.extend(row.turn_index.map(|turn| (turn, (row, record)))),
+            Err(_) => run.skipped += 1,
+        }
+    }
+    for (row, record) in turns.into_values() {
+        let Some(Recording { agent, mut steps, .. }) = messages::read_row(record) else {
+            run.skipped += 1;
+            continue;
+        };
+        if run.steps.is_empty() {
+            run.agent = agent;
+        } else {
+            // All up to the reply before this call's own is already here.
+            let before_own = &steps[..steps.len() - 1];
+            steps.drain(..before_own.iter().rposition(|step| matches!(step, Step::Reply(_))).map_or(0, |at| at + 1));
+        }
+        take_out_note(&mut steps, row);
+        run.steps.append(&mut steps);
+    }
+    run
+}
+
+/// The note is sent as the user on every turn. It is kept once, and not as the person's words.
+fn take_out_note(steps: &mut Vec<Step>, row: Row) {
+    let Some(note) = row.note.filter(|note| !note.trim().is_empty()) else { return };
+    // For an agent that acts in text, a message of the user's reads as a result.
+    let holds_it = |step: &Step| match step {
+        Step::Person(text) => text.contains(&note),
+        Step::Result(result) => result.call_id.is_empty() && result.output.contains(&note),
+        _ => false,
+    };
+    if let Some(index) = steps.iter().rposition(holds_it) {
+        steps.remove(index);
+    }
+    if matches!(row.delivery_mode.as_deref(), Some("intervention" | "update")) {
+        let own_reply = steps.iter().rposition(|step| matches!(step, Step::Reply(_)));
+        steps.insert(own_reply.unwrap_or(steps.len()), Step::Feedback(note));
+    }
+}
