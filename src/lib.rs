@@ -27,3 +27,10 @@ pub mod session;
 pub mod settings;
 pub mod supervisor;
 pub mod wire;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic in one request must not take every other session with it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

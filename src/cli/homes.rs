@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
 
+use crate::journal::last_written;
+
 const MAX_RECENT_RUNS: usize = 12;
 
 fn named_or(variable: &str, usual: impl FnOnce() -> Option<PathBuf>) -> Option<PathBuf> {
@@ -40,7 +42,7 @@ pub fn recent_runs() -> Vec<PathBuf> {
         (name.ends_with(".jsonl") && !name.starts_with("agent-")) || name.ends_with(".traj.json")
     };
     let mut runs: Vec<_> = files.filter(is_a_run).collect();
-    runs.sort_by_cached_key(|path| Reverse(path.metadata().and_then(|it| it.modified()).ok()));
+    runs.sort_by_cached_key(|path| Reverse(last_written(path)));
     runs.truncate(MAX_RECENT_RUNS);
     runs
 }

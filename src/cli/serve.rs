@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
 use super::{Context, block_on, startup, stop_signal, tell};
 use crate::critic::Critics;
+use crate::lock;
 use crate::proxy::{Proxy, Upstreams};
 use crate::report::narrate;
 use crate::rollout::text::count;
@@ -99,7 +100,7 @@ struct Tally {
 
 impl Log {
     fn tally(&self) -> std::sync::MutexGuard<'_, Tally> {
-        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.tally)
     }
 
     fn sum_up(&self) {

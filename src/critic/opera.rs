@@ -5,13 +5,14 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Map, Value};
 
 use super::inquiry::{Inquiry, Quirks};
 use super::prompts::{Prompts, Values};
 use super::{Case, Critic, Endpoints, Response, SetupError, bounded, replies};
+use crate::lock;
 use crate::session::{Answer, Part, Purpose, Question, Speaker};
 use crate::settings::{self, Settings};
 use crate::wire::Endpoint;
@@ -40,7 +41,7 @@ impl Opera {
     fn quirks_of(&self, endpoint: &Endpoint) -> Arc<Quirks> {
         let unknown =
             || Arc::new(Quirks { refuses_schemas: false.into(), rollout_tokens: self.settings.rollout_tokens.into() });
-        let mut quirks = self.quirks.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut quirks = lock(&self.quirks);
         Arc::clone(quirks.entry((endpoint.server.url.to_string(), endpoint.model.clone())).or_insert_with(unknown))
     }
 

@@ -133,9 +133,7 @@ impl Engine {
         }
         self.confirm_sending();
         let harness = self.session.agent.harness;
-        // A recording says which of the calls in a reply's text were really made.
-        let reply = if self.session.is_recording() { replied.reply } else { harness.read_reply(replied.reply) };
-        self.record(Event::Rollout(Step::Reply(reply)));
+        self.record(Event::Rollout(Step::Reply(replied.reply)));
         let rollout = &self.session.rollout;
         let Some(turn) = rollout.last_turn().filter(|turn| replied.may_finish && rollout.is_finish(turn, harness))
         else {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::Engine;
 use crate::rollout::{Break, Step};
-use crate::session::{Actor, Cause, CriticChoice, Delivery, Ending, Event, HoldEnd, StandIn};
+use crate::session::{Actor, Cause, CriticChoice, Delivery, Ending, Event, HoldEnd, ReviewOutcome, StandIn};
 use crate::settings::{Gate, Strategy};
 
 /// How long a hold outlasts the last console, so that a slip of the finger or a dropped
@@ -122,7 +122,7 @@ impl Engine {
         }
         self.dismiss_exchange();
         self.due.clear();
-        self.cut_review_short();
+        self.end_open_review(ReviewOutcome::CutShort);
         self.fail_work("the session ended first");
         let ending = Cause { actor: cause.actor, reason: format!("the session ended: {}", cause.reason) };
         self.expire_waiting(ending.clone());

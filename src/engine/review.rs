@@ -286,17 +286,15 @@ impl Engine {
         self.fail_unfinished(why);
     }
 
-    pub(super) fn cut_review_short(&mut self) {
+    pub(super) fn end_open_review(&mut self, outcome: ReviewOutcome) {
         if let Some(review) = self.session.reviews.last().filter(|review| review.outcome.is_none()) {
-            self.record(Event::ReviewEnded { review: review.number, outcome: ReviewOutcome::CutShort });
+            self.record(Event::ReviewEnded { review: review.number, outcome });
         }
     }
 
     /// Marks as failed whatever the session shows as still running.
     pub(super) fn fail_unfinished(&mut self, why: &str) {
-        if let Some(review) = self.session.reviews.last().filter(|review| review.outcome.is_none()) {
-            self.record(Event::ReviewEnded { review: review.number, outcome: ReviewOutcome::Failed(why.to_owned()) });
-        }
+        self.end_open_review(ReviewOutcome::Failed(why.to_owned()));
         if let Some(audit) = self.session.audits.last().filter(|audit| audit.verdict.is_none()) {
             self.record(Event::AuditEnded { audit: audit.number, verdict: Ruling::Failed.because(why) });
         }

@@ -9,12 +9,9 @@ use serde_json::value::RawValue;
 
 use super::builder::Builder;
 use super::{Recording, file};
-use crate::rollout::{Break, Call, Harness, Observation, Reply, Step, Usage};
+use crate::rollout::{Break, Call, Harness, Observation, PARSE_ERROR, Reply, Step, Usage};
 use crate::wire::json::{Text, Time, or_default};
 use crate::wire::{Message, arguments_text};
-
-/// What Terminus-2 says of a reply in which it has run nothing.
-const PARSE_ERROR: &str = "Previous response had parsing errors";
 
 #[derive(Deserialize)]
 struct Trajectory<'a> {

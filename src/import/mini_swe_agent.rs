@@ -67,7 +67,7 @@ pub fn read_bare(messages: &[&str]) -> Option<Recording> {
     // Its own tool calls are always repeated as `actions`.
     let has_tools =
         messages.iter().any(|message| message.contains("\"tool_calls\"") && !message.contains("\"actions\""));
-    Some(read_messages(messages).recording).filter(|recording| !has_tools && looks_like_mini(&recording.steps))
+    (!has_tools).then(|| read_messages(messages).recording).filter(|recording| looks_like_mini(&recording.steps))
 }
 
 fn read_messages(messages: &[&str]) -> Builder {

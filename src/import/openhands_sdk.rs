@@ -95,5 +95,5 @@ fn result(call_id: String, seen: Seen) -> Observation {
     let parts = [&seen.content.0, &seen.output.0, &seen.message.0, complaint];
     let exit_code = seen.metadata["exit_code"].as_i64().and_then(finished_with);
     let is_flagged = seen.is_error == Some(true) || seen.error == true || !complaint.is_empty();
-    Observation { call_id, output: parts.concat(), exit_code, is_error: is_flagged && exit_code.is_none() }
+    Observation { call_id, output: parts.concat(), exit_code, is_error: false }.flagged(is_flagged)
 }

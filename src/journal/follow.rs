@@ -12,7 +12,7 @@ use std::time::{Duration, Instant, SystemTime};
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::reader::Reader;
-use super::{JournalError, Loaded, Store};
+use super::{JournalError, Loaded, Store, last_written};
 use crate::session::Record;
 
 const POLL: Duration = Duration::from_secs(2);
@@ -135,9 +135,8 @@ impl Follower {
     /// The most recently written first, since those are the ones that a person is waiting for.
     fn everything(&self) -> Vec<PathBuf> {
         let mut stored: Vec<_> = self.stores.iter().flat_map(|store| store.journals("").unwrap_or_default()).collect();
-        let written = |path: &PathBuf| path.metadata().and_then(|it| it.modified()).ok();
-        stored.retain(|path| self.since.is_none() || written(path) >= self.since);
-        stored.sort_by_cached_key(|path| std::cmp::Reverse(written(path)));
+        stored.retain(|path| self.since.is_none() || last_written(path) >= self.since);
+        stored.sort_by_cached_key(|path| std::cmp::Reverse(last_written(path)));
         self.files.iter().cloned().chain(stored).collect()
     }
 }

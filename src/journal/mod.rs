@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use follow::{Follower, Update, Watched};
 pub use reader::{Loaded, header, is_journal, load};
-pub use store::Store;
+pub use store::{Store, last_written};
 pub use writer::Journal;
 
 pub const FORMAT_VERSION: u32 = 1;

@@ -5,6 +5,7 @@ use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::{JournalError, cannot, header};
 use crate::rollout::{Anchor, Fingerprint, Role};
@@ -111,4 +112,8 @@ impl Store {
             count => Err(JournalError::Ambiguous { name: name.to_owned(), count }),
         }
     }
+}
+
+pub fn last_written(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|it| it.modified()).ok()
 }

@@ -1,7 +1,8 @@
 //! The HTTP proxy between an agent and its model.
 //!
 //! A request with no note goes upstream byte for byte, and replies, errors and their headers come
-//! back as they are. The proxy adds no retries. What it cannot understand it passes on, and says so.
+//! back as they are. The proxy retries only when a note of its own is refused. What it cannot
+//! understand it passes on, and says so.
 
 mod admission;
 mod answer;

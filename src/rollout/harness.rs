@@ -34,7 +34,7 @@ const OWN_WORDS: [&str; 19] = [
     "Continue if you have next steps",
     "Tool call error",
     "Please always provide EXACTLY ONE",
-    "Previous response had parsing errors",
+    terminus::PARSE_ERROR,
     "Here are the answers the other agent provided",
 ];
 /// How a harness says that the person has stopped the agent.

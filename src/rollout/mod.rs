@@ -31,6 +31,7 @@ pub use observation::Observation;
 pub use outcome::Outcome;
 pub use path::{is_source, same_file};
 pub use repetition::Repetition;
+pub use terminus::PARSE_ERROR;
 pub use test_report::TestReport;
 pub use turn::{Reply, Turn, Usage};
 

@@ -9,7 +9,7 @@ pub struct Repetition<'a> {
 }
 
 impl Repetition<'_> {
-    /// "4, 6 and 8".
+    /// "turns 4, 6 and 8".
     pub fn list_turns(&self) -> String {
         let mut turns: Vec<String> = self.turns.iter().map(u32::to_string).collect();
         turns.dedup();

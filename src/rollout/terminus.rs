@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 use super::text::pattern;
 use super::{Call, Reply};
 
+/// What it says of a reply in which it has run nothing.
+pub const PARSE_ERROR: &str = "Previous response had parsing errors";
+
 pattern!(XML_WORDS, r"(?s)<(?:analysis|plan)>(.*?)</(?:analysis|plan)>");
 pattern!(XML_KEYSTROKES, r"(?s)<keystrokes[^>]*>(.*?)</keystrokes>");
 pattern!(XML_COMPLETE, r"(?i-u)<task_complete>\s*true\s*</task_complete>");

@@ -78,6 +78,7 @@ impl Exchange {
         let fingerprint = Message::reply_fingerprint(&reply, request.api);
         let mut state = lock(&live.state);
         state.secrets.mask_reply(&mut reply);
+        let reply = state.engine.session().agent.harness.read_reply(reply);
         let (stored_as, may_finish) = (stored_as.filter(|_| request.is_stored()), stop == Stop::Done);
         live.feed(
             &mut state,

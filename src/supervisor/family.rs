@@ -216,7 +216,7 @@ fn prefix(family: Fingerprint) -> String {
 /// The id of a family's session, read from the store so that no second family need be locked.
 fn newest_in(supervisor: &Supervisor, family: Fingerprint) -> Option<String> {
     let mut journals = supervisor.store.journals(&prefix(family)).ok()?;
-    journals.sort_by_cached_key(|path| path.metadata().and_then(|it| it.modified()).ok());
+    journals.sort_by_cached_key(|path| journal::last_written(path));
     let mut headers = journals.iter().rev().filter_map(|path| journal::header(path).ok());
     headers.find(|header| header.origin == Origin::Live { family }).map(|header| header.id)
 }

@@ -42,7 +42,7 @@ impl Supervisor {
         running.or_else(|| {
             tokio::task::block_in_place(|| {
                 let mut journals = self.store.journals("").ok()?;
-                journals.sort_by_cached_key(|path| Reverse(path.metadata().and_then(|it| it.modified()).ok()));
+                journals.sort_by_cached_key(|path| Reverse(journal::last_written(path)));
                 let mut likely = journals
                     .iter()
                     .take(RECENT_JOURNALS)

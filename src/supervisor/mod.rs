@@ -12,7 +12,7 @@ mod replay;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 pub use arrival::{Arrival, Identity};
 pub use exchange::{Exchange, Order};
@@ -21,6 +21,7 @@ pub use replay::{Replay, replay};
 use crate::critic::Critics;
 use crate::engine::Input;
 use crate::journal::Store;
+use crate::lock;
 use crate::rollout::Fingerprint;
 use crate::session::{Cause, Event, Session};
 use crate::settings::Settings;
@@ -47,11 +48,6 @@ pub struct Supervisor {
     consoles: Mutex<HashMap<u64, Vec<String>>>,
     has_had_a_console: AtomicBool,
     last_number: AtomicU64,
-}
-
-/// A panic in one request must not take every other session with it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Supervisor {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Api;
-use crate::rollout::{Fingerprint, Harness, Observation, Reply, Role, Step};
+use crate::rollout::{Call, Fingerprint, Harness, Observation, Reply, Role, Step};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Message {
@@ -44,16 +44,15 @@ impl Message {
     /// Clients re-serialise arguments and drop reasoning, so neither spelling nor reasoning counts.
     pub fn reply_fingerprint(reply: &Reply, api: Api) -> Fingerprint {
         let canonical = |arguments: &str| match serde_json::from_str::<Value>(arguments) {
-            // Claude Code fills in defaults, and on this API an id is unique anyway.
-            _ if api == Api::Messages => String::new(),
             Ok(mut value) => {
                 value.sort_all_objects();
                 value.to_string()
             }
             Err(_) => arguments.to_owned(),
         };
-        let calls =
-            reply.calls.iter().flat_map(|call| [call.id.clone(), call.tool.clone(), canonical(&call.arguments)]);
+        // Claude Code fills in defaults, and on its API an id is unique anyway.
+        let arguments = |call: &Call| if api == Api::Messages { String::new() } else { canonical(&call.arguments) };
+        let calls = reply.calls.iter().flat_map(|call| [call.id.clone(), call.tool.clone(), arguments(call)]);
         let parts: Vec<String> =
             if reply.calls.is_empty() { vec![reply.text.split_whitespace().collect()] } else { calls.collect() };
         Fingerprint::of_message(Role::Assistant, parts.iter().map(String::as_str))

@@ -1,5 +1,7 @@
 //! The well-known providers, and the shapes of their keys, so that a key never goes to the wrong one.
 
+use std::sync::LazyLock;
+
 use reqwest::header::HeaderMap;
 use strum::{Display, VariantArray};
 
@@ -26,7 +28,10 @@ impl Provider {
     }
 
     fn at(url: &BaseUrl) -> Option<Self> {
-        Self::VARIANTS.iter().copied().find(|provider| provider.url().same_server(url))
+        // Asked on every request.
+        static SERVERS: LazyLock<Vec<(Provider, BaseUrl)>> =
+            LazyLock::new(|| Provider::VARIANTS.iter().map(|&provider| (provider, provider.url())).collect());
+        SERVERS.iter().find(|(_, server)| server.same_server(url)).map(|(provider, _)| *provider)
     }
 
     /// Whose key this is, where its shape leaves no doubt.

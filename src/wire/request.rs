@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use bytes::Bytes;
 use serde::Deserialize;
@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::api::Outline;
 use super::json::{self, Text};
 use super::{Api, Message, WireError};
+use crate::lock;
 use crate::rollout::{Fingerprint, Insertion, Reply, Role};
 
 /// About 15 MB of fingerprints, which is a hundred conversations of 4 MB.
@@ -100,9 +101,8 @@ impl RequestReader {
         keys: &[u128],
         learn: impl Fn(usize) -> Result<Prints, WireError>,
     ) -> Result<Vec<Prints>, WireError> {
-        let lock = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let remembered: Vec<_> = {
-            let known = lock();
+            let known = lock(&self.known);
             keys.iter().map(|&key| known.get(&(api, key)).cloned()).collect()
         };
         // Decoding is slow, so it is done without the lock.
@@ -112,7 +112,7 @@ impl RequestReader {
             None => learn(index).inspect(|prints| learnt.push(((api, keys[index]), prints.clone()))),
         };
         let all = remembered.into_iter().enumerate().map(fill).collect();
-        let mut known = lock();
+        let mut known = lock(&self.known);
         if known.len() > MAX_REMEMBERED_ENTRIES {
             known.clear();
         }

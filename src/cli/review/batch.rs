@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::io::{IsTerminal, Write, stderr};
 use std::num::NonZeroUsize;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::{fs, thread};
 
 use anyhow::Result;
@@ -17,6 +17,7 @@ use crate::cli::source::Run;
 use crate::critic::{Case, Critics, Loan, Response};
 use crate::engine::Job;
 use crate::journal::{self, Journal, Store};
+use crate::lock;
 use crate::rollout::Fingerprint;
 use crate::rollout::text::count;
 use crate::session::{Answer, Session};
@@ -122,7 +123,7 @@ impl Batch {
         self.store.create()?;
         let (runtime, total, done) = (Runtime::new()?, runs.len(), AtomicUsize::new(0));
         let queue = Mutex::new(runs.into_iter());
-        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next().filter(|_| !self.is_down());
+        let next = || lock(&queue).next().filter(|_| !self.is_down());
         let review = |run| {
             let row = self.review(run, &runtime);
             draw_progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);

@@ -40,7 +40,7 @@ impl Review {
         let batch = Batch::new(context)?;
         let (mut finished, mut todo) = (Vec::new(), Vec::new());
         for run in batch.name(self.gather(context)?) {
-            match batch.earlier_result(&run.id).filter(|_| !self.again) {
+            match (!self.again).then(|| batch.earlier_result(&run.id)).flatten() {
                 Some(session) => finished.push(Row::of(&session)),
                 None => todo.push(run),
             }

@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::plan::Plan;
 use crate::console::Feed;
+use crate::lock;
 
 /// Something that the agent left running may hold its pipes open for ever.
 const DRAIN: Duration = Duration::from_millis(500);
@@ -136,7 +137,7 @@ impl Kept {
 
 impl Output {
     fn lock(&self) -> MutexGuard<'_, Kept> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     fn copy(

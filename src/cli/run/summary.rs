@@ -1,11 +1,12 @@
 //! What happened during a run. The agent has the terminal, so nothing is said until it has exited.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::Result;
 
 use crate::cli::{Context, startup, tell};
 use crate::journal;
+use crate::lock;
 use crate::report::Address;
 use crate::rollout::text::{count, one_line};
 use crate::session::{
@@ -45,22 +46,15 @@ impl Tally {
     }
 }
 
-fn add_once(list: &Mutex<Vec<String>>, item: &str) {
-    let mut list = list.lock().unwrap_or_else(PoisonError::into_inner);
-    if !list.iter().any(|known| known == item) {
-        list.push(item.to_owned());
-    }
-}
-
 fn take<T>(list: &Mutex<Vec<T>>) -> Vec<T> {
-    std::mem::take(&mut list.lock().unwrap_or_else(PoisonError::into_inner))
+    std::mem::take(&mut lock(list))
 }
 
 impl Witness for Summary {
     fn event(&self, session: &Session, event: &Event) {
         match event {
             Event::Supervised { .. } => {
-                let mut sessions = self.sessions.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut sessions = lock(&self.sessions);
                 if !sessions.iter().any(|(id, _)| id == session.id()) {
                     sessions.push((session.id().to_owned(), Tally::of(session)));
                 }
@@ -78,7 +72,10 @@ impl Witness for Summary {
     }
 
     fn trouble(&self, line: &str) {
-        add_once(&self.troubles, line);
+        let mut troubles = lock(&self.troubles);
+        if !troubles.iter().any(|known| known == line) {
+            troubles.push(line.to_owned());
+        }
     }
 }
 

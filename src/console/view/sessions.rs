@@ -52,13 +52,9 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, now: Timestamp) {
             (!session.is_recording())
                 .then(|| Span::styled(format!("{}  ", crate::console::text::fit(session.id(), 16)), theme.muted)),
         );
-        left.extend(
-            (session.failures() > 0)
-                .then(|| Span::styled(format!("{} FAILED", session.failures()), theme.failure))
-                .map(|failed| [failed, Span::raw(" ")])
-                .into_iter()
-                .flatten(),
-        );
+        if let failures @ 1.. = session.failures() {
+            left.extend([Span::styled(format!("{failures} FAILED"), theme.failure), Span::raw(" ")]);
+        }
         left.extend(session.header.parent.as_ref().map(|_| Span::styled("↳ ", theme.muted)));
         let age = session
             .updated

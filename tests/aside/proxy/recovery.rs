@@ -10,9 +10,8 @@ use crate::support::assert_lacks;
 use crate::support::binary::Home;
 use crate::support::model::Model;
 
-#[test]
-fn a_pending_revision_is_still_pending_and_holds_the_retry() {
-    let (home, model) = (Home::new(), Model::false_finish());
+/// The agent, and the id of the revision for which its finish was held.
+fn kill_while_held(home: &Home, model: &Model) -> (Agent, String) {
     let proxy = home.serve(&model.url, RULES_ASK);
     let _console = home.attach();
     let mut agent = Agent::new(&proxy.url);
@@ -20,6 +19,13 @@ fn a_pending_revision_is_still_pending_and_holds_the_retry() {
     let _held = agent.connect();
     let pending = home.pending();
     drop(proxy);
+    (agent, pending)
+}
+
+#[test]
+fn a_pending_revision_is_still_pending_and_holds_the_retry() {
+    let (home, model) = (Home::new(), Model::false_finish());
+    let (mut agent, pending) = kill_while_held(&home, &model);
     assert_eq!(
         (home.json(&["notes"])[0]["state"].as_str(), home.json(&["sessions"])[0]["status"].as_str()),
         (Some("pending"), Some("pending"))
@@ -40,13 +46,7 @@ fn a_pending_revision_is_still_pending_and_holds_the_retry() {
 #[test]
 fn a_decision_made_while_no_proxy_runs_takes_effect_when_one_does() {
     let (home, model) = (Home::new(), Model::false_finish());
-    let proxy = home.serve(&model.url, RULES_ASK);
-    let _console = home.attach();
-    let mut agent = Agent::new(&proxy.url);
-    agent.steps(3);
-    let _held = agent.connect();
-    let pending = home.pending();
-    drop(proxy);
+    let (mut agent, pending) = kill_while_held(&home, &model);
     home.ok(&["approve", &pending]);
 
     let proxy = home.serve(&model.url, RULES_ASK);
